@@ -6,6 +6,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.match.building import diagnosed, fix, rule, run
 from triage.analysis.launch import find_launches
 from triage.analysis.launch.forms import render_change
 from triage.analysis.launch.rewrite import Edits, corrected_command
@@ -30,6 +31,8 @@ def corrected(text, **edits):
         ("text-generation-launcher --port 1", {"args": {"sharded": False}},
          "text-generation-launcher --port 1 --sharded false"),
         ("A=1 nohup vllm serve m/a > log &", {"env": {"A": "2", "B": "x y"}}, "B='x y' A=2 nohup vllm serve m/a"),
+        ("vllm serve m/a --speculative-model [ngram] --host [::]", {"args": {"port": 1}},
+         "vllm serve m/a --speculative-model '[ngram]' --host '[::]' --port 1"),
         ("vllm serve m/a", {"env": {"A": None}}, "env -u A vllm serve m/a"),
         ("apptainer exec -e --env A=1 m.sif vllm serve m/a", {"env": {"A": None, "B": "1"}},
          "apptainer exec -e m.sif env B=1 vllm serve m/a"),
@@ -61,10 +64,62 @@ def test_the_whole_command_is_corrected(before, edits, after):
         "llm = LLM(model=__import__('os').system('touch x'))",
         "llm = LLM(model='m/a',",
         "$ ollama run tiny:7b",
+        "vllm serve m/a --speculative-config {method: ngram, n: 3}",
+        "vllm serve m/a --speculative-config {'method': 'ngram', 'n': 3}",
+        'vllm serve m/a --speculative-config {"method": "ngram", "n": $N}',
+        'vllm serve m/a --speculative-config {"method": "ngram",',
+        "vllm serve m/a --chat-template {{ messages }}",
+        "vllm serve m/a --seed 4 2",
     ],
 )
 def test_no_command_is_given_where_it_would_be_unsafe_or_wrong(text):
     assert corrected(text, args={"seed": 1}) is None
+
+
+def test_no_command_is_given_that_would_read_back_otherwise():
+    assert corrected("vllm serve --served-model-name a --enforce-eager m/a", args={"enforce_eager": None}) is None
+    assert corrected("vllm serve m/a", args={"revision": "--trust-remote-code"}) is None
+
+
+def arguments_in(shell, command):
+    script = f'vllm() {{ printf "%s\\0" "$@"; }}; {command}'
+    return subprocess.run([shell, "-c", script], capture_output=True, text=True, check=True).stdout.split("\0")[:-1]
+
+
+@pytest.mark.parametrize("shell", ["sh", "bash"])
+@pytest.mark.parametrize("logged", ["--speculative-config {}", "--speculative-config={}", '--speculative-config "{}"'])
+@pytest.mark.parametrize(
+    "value",
+    [
+        '{"method": "ngram", "n": 3}',
+        '{"method":"ngram","n":3}',
+        """{"a": {"b": [1, 2]}, "c": "it's --x; <y> | z # $(touch x) \\" }"}""",
+        '["*"]',
+        "[1, 2, 4]",
+    ],
+)
+def test_json_that_lost_its_quotes_reaches_the_engine_whole(shell, logged, value):
+    command = corrected(f"vllm serve m/a {logged.format(value)} --port 1 > log", args={"seed": 1})
+    given = [f"--speculative-config={value}"] if "=" in logged else ["--speculative-config", value]
+    assert arguments_in(shell, command) == ["serve", "m/a", *given, "--port", "1", "--seed", "1"]
+
+
+def test_json_that_lost_its_quotes_is_read_across_lines_and_before_the_model():
+    lines = ["vllm serve --speculative-config {", '  "method": "ngram",', '  "n": 3', "} m/a"]
+    (launch,) = find_launches(list(enumerate(lines, 1)))
+    assert launch.args == {"speculative_config": {"method": "ngram", "n": 3}, "model": "m/a"}
+
+
+@pytest.mark.parametrize("given", ['--compilation-config {"level": 3}', "--compilation-config.level 3"])
+def test_a_fix_to_one_key_of_a_json_value_keeps_the_others(given):
+    rules = [
+        rule(
+            when={"engine": "vllm", "error": "valve"},
+            fixes=[fix(set={"compilation_config": {"cudagraph_mode": "NONE"}})],
+        )
+    ]
+    (offered,) = diagnosed(rules, run(launch=f"vllm serve m/a {given}")).matches[0].fixes
+    assert arguments_in("sh", offered.command)[2:] == ["--compilation-config", '{"level": 3, "cudagraph_mode": "NONE"}']
 
 
 SHELL_TEXT = st.lists(st.sampled_from([*"'\"\\ ;&|<>(){}$`*?!#~=a", "$(touch x)", "touch x", "$A"]), max_size=8).map(

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,9 +11,9 @@ from triage.analysis.diagnosis import EngineName
 from triage.analysis.facts import Launch
 from triage.analysis.launch.calls import is_inert
 from triage.analysis.launch.command import Command, parse_command
-from triage.analysis.launch.options import is_flag
+from triage.analysis.launch.options import is_flag, read_options
 from triage.analysis.launch.settings import settings_for
-from triage.analysis.launch.words import ASSIGNMENT, requote, value_of
+from triage.analysis.launch.words import ASSIGNMENT, comparable, requote, split_commands, value_of
 
 
 @dataclass
@@ -84,7 +85,61 @@ def corrected_command(launch: Launch, edits: Edits) -> str | None:
         _edit_shell(slots, command, edits, values)
     else:
         _edit_docker(slots, command, command.image, edits)
-    return " ".join(word for slot in slots for word in slot)
+    written = " ".join(word for slot in slots for word in slot)
+    return written if _reads_back(written, launch.words, edits) else None
+
+
+def _reads_back(written: str, words: list[str], edits: Edits) -> bool:
+    """Whether the written command says what the launch's words said, but for the edits."""
+    commands, closed = split_commands(written)
+    wanted, found = _meaning(words, edits.engine), _meaning(commands[0], edits.engine) if len(commands) == 1 else None
+    if not closed or wanted is None or found is None:
+        return False
+    for name, value in edits.args.items():
+        given = read_options(flag_words(edits.engine, name, value), 0, edits.engine)
+        wanted = {key: held for key, held in wanted.items() if not (key[0] == "flag" and _is_part(key[1], name))}
+        if len(given) > 1 or ("word", name) in wanted:
+            return False  # The new value would pass for a flag, or the rest of the old one would be left behind it.
+        wanted |= {("flag", option.name): [_plain(option.value)] for option in given}
+    for name, value in edits.env.items():
+        wanted["variable", name] = [] if value is None else [comparable(shlex.quote(value))]
+    for name, value in edits.container.items():
+        wanted["docker", name] = [*(wanted.get(("docker", name), []) if name == "cap_add" else []), value]
+    return {key: held for key, held in wanted.items() if held} == found
+
+
+def _meaning(words: list[str], engine: EngineName) -> dict[tuple[str, str], list[Any]] | None:
+    """The values of each flag and variable, and the words that belong to no flag."""
+    values = [comparable(word) for word in words]
+    command = parse_command(values, engine)
+    if command is None:
+        return None
+    meaning: dict[tuple[str, str], list[Any]] = defaultdict(list)
+    if command.image is None:
+        for found in filter(None, map(ASSIGNMENT.fullmatch, values[: command.program])):
+            meaning["variable", found[1]].append(found[2])
+    for option in command.docker:
+        name, _, value = option.value.partition("=")
+        key, value = (("variable", name), value) if option.name == "env" else (("docker", option.name), option.value)
+        meaning[key].append(value)
+    for option in command.options:
+        meaning["flag", option.name].append(_plain(option.value))
+    taken = {index for option in command.docker + command.options for index in range(option.start, option.end)}
+    starts, owner = {option.start: option.name for option in command.options}, ""
+    for index in range(command.program, len(values)):
+        owner = starts.get(index, owner)
+        if index not in taken:  # It may be a further value of the flag before it, so it has to stay behind that flag.
+            meaning["word", "" if values[index].startswith("$") else owner].append(values[index])
+    return dict(meaning)
+
+
+def _plain(value: Any) -> str:
+    return comparable(shlex.quote(as_text(value)))
+
+
+def _is_part(option: str, name: str) -> bool:
+    """vLLM takes `--speculative-config.method ngram` for a part of `--speculative-config`."""
+    return option == name or option.startswith(f"{name}.")
 
 
 def _runs_script(values: list[str]) -> bool:
@@ -102,11 +157,7 @@ def _replace(slots: list[list[str]], spans: list[tuple[int, int]], words: list[s
 
 def _edit_flags(slots: list[list[str]], command: Command, edits: Edits, values: list[str]) -> None:
     for name, value in edits.args.items():
-        spans = [
-            (option.start, option.end)
-            for option in command.options
-            if option.name == name or (value is None and option.name.startswith(f"{name}."))
-        ]
+        spans = [(option.start, option.end) for option in command.options if _is_part(option.name, name)]
         words = flag_words(edits.engine, name, value)
         if spans and not is_flag(values[spans[0][0]]):  # The model, given without a flag.
             words = words[1:]

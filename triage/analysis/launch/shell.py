@@ -162,7 +162,7 @@ def _continues(typed: str, following: str) -> bool:
     """Whether a line belongs to the command although the backslash before it is lost."""
     commands, closed = split_commands(typed)
     if not closed:  # A JSON value or a script may span lines; an apostrophe in prose does not.
-        return bool(re.search(r"""[ =]['"][{\[]|-\w*c +['"]""", typed))
+        return bool(re.search(r"""[ =]['"]?[{\[]|-\w*c +['"]""", typed))
     first = following.split()[0]
     if is_flag(first):
         return True

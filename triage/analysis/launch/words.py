@@ -1,5 +1,6 @@
 """Shell words: split as typed, read for their value, and written back so that none of a log's text can run."""
 
+import json
 import re
 import shlex
 from collections.abc import Iterator, Mapping
@@ -15,6 +16,9 @@ _VARIABLE = re.compile(r"(?<!\\)(\$[A-Za-z_]\w*|\$\{[A-Za-z_]\w*(?::?-[\w./:,-]*
 _WORKING_FOLDER = re.compile(r"\$\(pwd\)|`pwd`")
 _WINDOWS_PATH = re.compile(r"""(?:^|[="'])(?:[A-Za-z]:|\.{1,2})\\|\w\\\w""")
 _REDACTED = re.compile(r"\[redacted[^\]]*\]", re.IGNORECASE)
+# A launcher that prints its arguments joined by spaces leaves JSON bare, or puts it in quotes that it also holds.
+_BARE_JSON = re.compile(r"""(?P<name>[\w.-]+=(?:\w+=)?)?(?P<quote>"?)(?=[{\[])""")
+_WORD_END = re.compile(r"[\s;|&>]|$")
 ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL | re.ASCII)
 ELLIPSES = ("...", "[...]", "…")
 
@@ -23,9 +27,13 @@ def split_commands(text: str) -> tuple[list[list[str]], bool]:
     """The simple commands of a line, as words with their quotes on; and whether every quote was closed."""
     commands: list[list[str]] = [[]]
     redirected = False
-    for found in _WORD.finditer(text):
-        word = found.group()
-        if found["open"]:
+    position = 0
+    while found := _WORD.search(text, position):
+        word, position = found.group(), found.end()
+        after_flag = bool(commands[-1]) and commands[-1][-1].startswith("-")
+        if (bare := _BARE_JSON.match(text, found.start())) and (after_flag or bare["name"]):
+            word, position = _json_word(text, bare) or (word, position)
+        if found["open"] or not word:
             commands[-1].append(ELLIPSES[0])
             return commands, False
         if found["operator"]:
@@ -41,6 +49,35 @@ def split_commands(text: str) -> tuple[list[list[str]], bool]:
     return [words for words in commands if words], True
 
 
+def _json_word(text: str, bare: re.Match[str]) -> tuple[str, int] | None:
+    """The JSON value that starts here as one quoted word, and its end. The word is empty if the text ends within it."""
+    try:
+        end = json.JSONDecoder().raw_decode(text, bare.end())[1]
+    except json.JSONDecodeError as error:
+        return ("", len(text)) if error.pos == len(text) else None
+    except (ValueError, RecursionError):
+        return None
+    after = end + len(bare["quote"])
+    value = text[bare.end() : end]
+    if not text.startswith(bare["quote"], end) or not _WORD_END.match(text, after):
+        return None
+    return (bare["name"] or "") + shlex.quote(value), after
+
+
+def _is_torn(word: str) -> bool:
+    """Whether the word is a piece of a bracketed value that lost its quoting, and that cannot be read as JSON."""
+    bare = _BARE_JSON.match(word)
+    if not bare or re.fullmatch(r"""\[[^"'\]]*\][^"']*|\{[^"'}]*\}[^"']*""", word[bare.end() :]):  # `[ngram]`
+        return False
+    if bare["quote"] and re.fullmatch(r'(?:\\.|[^"\\])*"', word[bare.end() :]):  # Quoted as it should be.
+        return False
+    try:
+        json.loads(value_of(word[len(bare["name"] or "") :]))
+    except (ValueError, RecursionError):
+        return True
+    return False
+
+
 def value_of(word: str, variables: Mapping[str, str] | None = None) -> str:
     """The word without its quotes. Variables that are not known stay as they were typed."""
     pieces = []
@@ -51,10 +88,12 @@ def value_of(word: str, variables: Mapping[str, str] | None = None) -> str:
 
 
 def requote(word: str, secret_name: str = "SECRET") -> str | None:
-    """The same word, in which only plain variables and `~` are still live. None if it needs a command to be run."""
+    """The same word, with only plain variables and `~` still live. None if it is not whole, or runs something."""
     word = _WORKING_FOLDER.sub("${PWD}", word)
     live = "".join(found[2] or found[3] or "" for found in _QUOTED.finditer(word))
-    if word in ELLIPSES or re.search(r"\$[({]|`", _VARIABLE.sub("", live)) or not value_of(word).isprintable():
+    if re.search(r"\$[({]|`", _VARIABLE.sub("", live)):
+        return None
+    if word in ELLIPSES or _is_torn(word) or not value_of(word).isprintable():
         return None
     if _VARIABLE.fullmatch(word):  # Unquoted, it may stand for several words or none.
         return word
@@ -68,6 +107,13 @@ def requote(word: str, secret_name: str = "SECRET") -> str | None:
         for text, is_variable in _pieces(word[len(head) :])
     ]
     return head + "".join(written) or "''"
+
+
+def comparable(word: str) -> str:
+    """The word's value, the same before and after `requote`."""
+    return re.sub(
+        r"\$\{\w+:\?\}", "[redacted]", _REDACTED.sub("[redacted]", _WORKING_FOLDER.sub("${PWD}", value_of(word)))
+    )
 
 
 def _pieces(word: str) -> Iterator[tuple[str, bool]]:

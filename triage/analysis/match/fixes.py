@@ -175,6 +175,8 @@ def _as_launched(edits: Edits, scene: Scene) -> Edits:
         former = FORMER_NAMES.get((edits.engine, name))
         if former and former not in edits.args and scene.args.get(former) is not None:
             name = former
+        if isinstance(value, dict) and isinstance(held := scene.launch_args.get(name), dict):
+            value = held | value  # The keys that the fix does not name stay.
         variable = settings.variable_for(name)
         by_variables = bool(scene.launch_args) and not flags
         if variable and name not in flags and (variable in variables or by_variables):
