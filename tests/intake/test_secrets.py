@@ -239,3 +239,10 @@ def test_text_that_takes_too_long_to_search_is_refused(monkeypatch):
     assert clean("token=1\n" * 100)
     with pytest.raises(LimitExceeded, match="TRIAGE_MAX_REDACTION_SECONDS"):
         clean("token=1\n" * 10_000)
+
+
+def test_other_strings_lose_the_values_that_the_incident_gave_away():
+    text, (value,) = filled("API_KEY=@@\n", random.Random(7))
+    cleaner = Cleaner()
+    clean(text, cleaner)
+    assert cleaner.redact(f"refused {value}") == "refused [redacted]"

@@ -37,6 +37,15 @@ class Cleaner:
         self._used: Counter[str] = Counter()
         self._problems: list[str] = []
         self._allowance = Allowance(self.limits)
+        self._known: set[bytes] = set()
+
+    def learn(self, text: str) -> None:
+        """Take note of the secrets in a string that belongs to the incident, such as a label. Call it first."""
+        self.redact(text)
+
+    def redact(self, text: str) -> str:
+        """A string without its own secrets, and without those of the files read and the strings seen so far."""
+        return redact_text(text, self._known)
 
     def files(self, name: str, stream: BinaryIO) -> Iterator[LogFile]:
         """The text files in one stream. Read each one's chunks before asking for the next."""
@@ -98,7 +107,9 @@ class Cleaner:
             copy += 1
             unique = f"{name} ({copy})"
         self._names.add(unique)
-        redacted = redact_chunks(text, lambda kind, line: self._record(Redaction(kind, unique, line)), self._allowance)
+        redacted = redact_chunks(
+            text, lambda kind, line: self._record(Redaction(kind, unique, line)), self._allowance, self._known
+        )
         yield LogFile(unique, redacted)
 
     def _metered(self, chunks: Chunks, meter: str, limit: int) -> Chunks:

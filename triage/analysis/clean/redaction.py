@@ -18,13 +18,25 @@ _BEHIND_BYTES = 2048
 _HITS_BETWEEN_CHECKS = 256
 
 
-def redact_text(text: str) -> str:
+def redact_text(text: str, known: set[bytes] | None = None) -> str:
     """For short text that does not come from a log: a label, a name, a note."""
     data = text.encode(errors="replace")
-    return _replace(data, _find(data, len(data), lambda: None)).decode(errors="replace")
+    secrets, known = _find(data, len(data), lambda: None), set() if known is None else known
+    _learn(known, data, secrets)
+    data = _replace(data, secrets)
+    for value in sorted(known, key=len, reverse=True):
+        data = data.replace(value, MARKER)
+    return data.decode(errors="replace")
 
 
-def redact_chunks(chunks: Chunks, record: Callable[[str, int], None], allowance: Allowance) -> Chunks:
+def _learn(known: set[bytes], data: bytes, secrets: list[Secret]) -> None:
+    if len(known) < 10_000:
+        known.update(data[start:end] for start, end, _ in secrets if end - start >= 8)
+
+
+def redact_chunks(
+    chunks: Chunks, record: Callable[[str, int], None], allowance: Allowance, known: set[bytes]
+) -> Chunks:
     """`record` is told the kind and the line of each secret. No line end is added or removed."""
     held, line = b"", 1
     for chunk in chunks:
@@ -33,6 +45,7 @@ def redact_chunks(chunks: Chunks, record: Callable[[str, int], None], allowance:
             cut = cut_before(held, len(held) - _AHEAD_BYTES)
             with allowance.spent_on(cut):
                 secrets = _find(held, cut + _BEHIND_BYTES, allowance.check)
+            _learn(known, held, secrets)
             _report(held, secrets, line, record)
             line += count_line_ends(held[:cut])
             for secret in secrets:
@@ -45,6 +58,7 @@ def redact_chunks(chunks: Chunks, record: Callable[[str, int], None], allowance:
     if held:
         with allowance.spent_on(len(held)):
             secrets = _find(held, len(held), allowance.check)
+        _learn(known, held, secrets)
         _report(held, secrets, line, record)
         yield _replace(held, secrets)
 
