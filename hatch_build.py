@@ -1,4 +1,4 @@
-"""Puts the indexes of the rules and settings into the wheel, so that a fresh CI container starts as fast as any."""
+"""Puts the indexes of the YAML files into the wheel, so that a fresh CI container starts as fast as any."""
 
 import marshal
 import os
@@ -10,8 +10,9 @@ from pathlib import Path
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 _FILL_CACHE = """
+import triage.analysis.catalog
 from triage.analysis.launch.settings import distributions, settings_for
-from triage.analysis.match import load_rules
+from triage.analysis.rules import load_rules
 from triage.resources import resource_dir
 
 load_rules(), distributions()

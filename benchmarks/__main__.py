@@ -11,7 +11,7 @@ import click
 
 from benchmarks import command, pages, uploads
 from benchmarks.workbench import Workbench
-from triage.analysis.match import load_rules
+from triage.analysis.rules import load_rules
 
 ROWS = {
     "routine": command.routine,

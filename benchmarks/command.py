@@ -12,7 +12,7 @@ import yaml
 
 from benchmarks.logs import FAULT, FLOODS, MB, ROUTINE, small_log
 from benchmarks.workbench import ROOT, TRIAGE, Cost, Workbench, judged, medians, row, table
-from triage.analysis.match import load_rules
+from triage.analysis.rules import load_rules
 
 ANALYZE = [*TRIAGE, "analyze"]
 _DRAIN_BYTES = 10 * MB  # Its speed is steady, and a whole log would take it minutes.

@@ -14,7 +14,7 @@ from benchmarks.logs import FAULT, small_log
 from benchmarks.servers import ALONE, SHARED, Site, peak_megabytes, running
 from benchmarks.uploads import p95
 from benchmarks.workbench import ROOT, Workbench, judged, row, table
-from triage.analysis.match import load_rules
+from triage.analysis.rules import load_rules
 
 PAGES = {
     "Dashboard": "{project}",

@@ -5,7 +5,7 @@ import pytest
 from benchmarks.logs import KINDS, MB, pieces
 from benchmarks.logs import ROUTINE as ROUTINE_KINDS
 from tests.analysis.logs import SERVED, VLLM_READY, VLLM_START, VLLM_WRAPPER, traceback
-from triage.analysis.extract.extractor import Extractor
+from triage.analysis.findings.extractor import Extractor
 from triage.analysis.stages import facts_of_text
 
 ROUTINE = f"{SERVED}\n" * 20_000

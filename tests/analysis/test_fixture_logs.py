@@ -7,8 +7,8 @@ import yaml
 
 from triage import analyze
 from triage.analysis.diagnosis import Diagnosis
-from triage.analysis.extract.scan import FULLY_READ_BYTES
 from triage.analysis.facts import Facts
+from triage.analysis.findings.scan import FULLY_READ_BYTES
 from triage.analysis.stages import analyze_streams, facts_of_text
 from triage.resources import resource_dir
 

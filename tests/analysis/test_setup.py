@@ -3,8 +3,9 @@
 import pytest
 
 from tests.analysis.logs import VLLM_START, run_of, traceback
-from triage.analysis.engines import all_signs, is_ready_line
-from triage.analysis.engines.anchors import anchors_of
+from triage.analysis.catalog import all_signs
+from triage.analysis.catalog.anchors import anchors_of
+from triage.analysis.lines.readiness import is_ready_line
 from triage.analysis.stages import facts_of_text
 
 TGI = "2025-06-17T16:20:01.204518Z  INFO text_generation_launcher: "

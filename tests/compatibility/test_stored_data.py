@@ -15,7 +15,7 @@ import pytest
 from tests.compatibility.make_data_set import DATA_SETS, PASSWORD, TOKEN
 from tests.support.server import Server
 from triage.analysis.facts import Facts
-from triage.analysis.match.index import read_sources
+from triage.analysis.rules.index import read_sources
 
 
 @pytest.fixture(scope="module", params=sorted(DATA_SETS.iterdir()), ids=lambda folder: folder.name)

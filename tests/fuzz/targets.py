@@ -5,10 +5,10 @@ import io
 import json
 from dataclasses import asdict
 
-from triage.analysis.carriers import peel
 from triage.analysis.clean import Cleaner
 from triage.analysis.errors import UnreadableLog
 from triage.analysis.limits import Limits
+from triage.analysis.lines.carriers import peel
 from triage.analysis.stages import facts_of_text
 
 LIMITS = Limits(text_bytes=1024**2, archive_files=20)

@@ -2,8 +2,8 @@
 
 import io
 
-from triage.analysis.carriers import peel
 from triage.analysis.clean import Cleaner
+from triage.analysis.lines.carriers import peel
 
 
 class Pipe:

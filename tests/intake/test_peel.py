@@ -4,7 +4,7 @@ import pytest
 
 from tests.intake import wrappings
 from tests.intake.reading import clean, peeled, texts
-from triage.analysis.carriers import peel
+from triage.analysis.lines.carriers import peel
 from triage.analysis.text import Line
 
 OWN_LINES = r"""2025-03-04T09:00:00.123456Z  INFO text_generation_launcher: Args {

@@ -75,7 +75,7 @@ def test_a_rule_is_found_by_its_error(upload, listed, owner_client, project):
 
 
 def test_every_rule_has_a_page(owner_client, project):
-    from triage.analysis.match import load_rules
+    from triage.analysis.rules import load_rules
 
     for rule in load_rules().rules:
         assert owner_client.get(f"/projects/{project.pk}/rules/{rule.id}").status_code == 200, rule.id

@@ -1,18 +1,20 @@
 """The public result. Every name here is a promise: add fields, never change or drop one."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from triage.analysis.records import from_json
+from triage.resources import resource_dir
 
 SCHEMA_VERSION = 1
 
 Outcome = Literal["failed", "healthy", "inconclusive"]
 Phase = Literal["launch", "download", "load", "warmup", "serving"]
-EngineName = Literal[
-    "tgi", "vllm", "sglang", "nanoflow", "tensorrt-llm", "lmdeploy", "llama.cpp", "ollama", "triton-server",
-    "torchrun", "unknown",
-]  # fmt: skip
+if TYPE_CHECKING:
+    EngineName = str
+else:  # So that schemas list the engines, and a new one needs no more than its catalog entry.
+    _ENTRIES = sorted(resource_dir("fixtures", "catalog", "engines").glob("*.yaml"))
+    EngineName = Literal[(*(entry.stem for entry in _ENTRIES), "unknown")]
 Category = Literal[
     "gpu-memory", "host-memory", "gpu-fault", "driver", "hardware-support", "distributed", "dependency", "build",
     "download", "auth", "model-support", "weights", "config", "storage", "network", "request", "engine-bug", "unknown",

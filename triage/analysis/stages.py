@@ -9,11 +9,11 @@ from typing import BinaryIO
 from triage.analysis.clean import Cleaner
 from triage.analysis.diagnosis import Diagnosis, Redaction
 from triage.analysis.errors import UnreadableLog
-from triage.analysis.explain import explain
-from triage.analysis.extract import extract
 from triage.analysis.facts import Facts
+from triage.analysis.findings import extract
+from triage.analysis.incident import explain
 from triage.analysis.limits import Limits
-from triage.analysis.match import RuleBase, diagnose, load_rules
+from triage.analysis.rules import RuleBase, diagnose, load_rules
 from triage.analysis.text import LogFile
 
 # Raise it when a change to the parser should re-analyse stored reports.

@@ -7,7 +7,7 @@ import click
 
 from triage.analysis.clean import redact_text
 from triage.analysis.errors import UnreadableLog
-from triage.analysis.match import RuleBase
+from triage.analysis.rules import RuleBase
 from triage.cli.exits import report_fault
 from triage.cli.inputs import diagnose_paths, incident_name, read_rules, refuse_repeated_stdin, unreadable_is_bad_input
 from triage.cli.output import format_option, print_results, rules_option

@@ -11,7 +11,7 @@ import click
 from triage.analysis.clean import redact_text
 from triage.analysis.diagnosis import Diagnosis
 from triage.analysis.errors import UnreadableLog
-from triage.analysis.match import RuleBase, RuleError, load_rules
+from triage.analysis.rules import RuleBase, RuleError, load_rules
 from triage.analysis.stages import analyze_streams
 from triage.cli.exits import BadInput
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import click
 
-from triage.analysis.match import RuleError, check_rules, load_rules
-from triage.analysis.match.authoring import as_written
-from triage.analysis.match.base import shipped_files
-from triage.analysis.match.index import rule_files
+from triage.analysis.rules import RuleError, check_rules, load_rules
+from triage.analysis.rules.authoring import as_written
+from triage.analysis.rules.base import shipped_files
+from triage.analysis.rules.index import rule_files
 from triage.resources import resource_dir
 
 

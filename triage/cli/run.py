@@ -11,7 +11,7 @@ import click
 
 from triage.analysis.clean import redact_text
 from triage.analysis.errors import UnreadableLog
-from triage.analysis.match import RuleBase
+from triage.analysis.rules import RuleBase
 from triage.analysis.stages import analyze_streams
 from triage.cli.exits import report_fault, say
 from triage.cli.inputs import read_rules

@@ -4,9 +4,9 @@ import json
 from collections import Counter
 from typing import Any
 
+from triage.analysis.catalog import PROFILES
 from triage.analysis.changes import Change
 from triage.analysis.diagnosis import Diagnosis, Event, Fix, Match, RootCause
-from triage.analysis.engines import PROFILES
 from triage.formats.safety import one_line
 
 ENGINE_TITLES: dict[str, str] = {"unknown": "", **{name: profile.title for name, profile in PROFILES.items()}}

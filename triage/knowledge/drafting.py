@@ -7,8 +7,8 @@ from itertools import count
 
 from triage.analysis.diagnosis import Location
 from triage.analysis.facts import Facts, Failure, RunFacts
-from triage.analysis.match import Rule, RuleBase, check_rules, draft_rule, dump_rules, parse_rules
-from triage.analysis.match.model import Examples
+from triage.analysis.rules import Rule, RuleBase, check_rules, draft_rule, dump_rules, parse_rules
+from triage.analysis.rules.model import Examples
 from triage.knowledge.models import Dispute
 from triage.reports.lines import read_lines
 from triage.reports.models import Report

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from triage.analysis.diagnosis import Diagnosis
 from triage.analysis.facts import Facts
-from triage.analysis.match import RuleBase, diagnose
+from triage.analysis.rules import RuleBase, diagnose
 from triage.formats.wording import explaining_match
 from triage.knowledge.models import Backtest, Effect
 from triage.knowledge.rulebase import rules_with

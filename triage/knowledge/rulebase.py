@@ -6,10 +6,10 @@ import marshal
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
-from triage.analysis.launch.cache import digest_of
-from triage.analysis.match import Rule, RuleBase, load_rules
-from triage.analysis.match.index import Entry, entry_of, plain_words, read_sources
+from triage.analysis.cache import digest_of
 from triage.analysis.records import from_json
+from triage.analysis.rules import Rule, RuleBase, load_rules
+from triage.analysis.rules.index import Entry, entry_of, plain_words, read_sources
 from triage.knowledge.models import TeamRule
 
 logger = logging.getLogger(__name__)

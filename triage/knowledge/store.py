@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from django.contrib.auth.models import User
 
-from triage.analysis.match import Rule, RuleError, dump_rules, parse_rules
-from triage.analysis.match.authoring import as_written
+from triage.analysis.rules import Rule, RuleError, dump_rules, parse_rules
+from triage.analysis.rules.authoring import as_written
 from triage.knowledge.models import Backtest, TeamRule
 from triage.projects.models import Project
 

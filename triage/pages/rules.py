@@ -3,7 +3,7 @@
 from django.http import Http404, HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
-from triage.analysis.match import describe, dump_rules
+from triage.analysis.rules import describe, dump_rules
 from triage.knowledge.rulebase import browsable_rules
 from triage.pages.access import project_or_404
 from triage.pages.filters import Filters

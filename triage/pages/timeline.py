@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from triage.analysis.diagnosis import Diagnosis, Event
-from triage.analysis.read.times import seconds
+from triage.analysis.lines.times import seconds
 from triage.pages.anchors import LogLinks
 from triage.pages.charts import Chart, plain
 from triage.pages.presentation import ERROR_ROLES, deciding_run, events_of_run

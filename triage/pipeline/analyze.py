@@ -9,7 +9,7 @@ from django.db import InterfaceError, OperationalError, close_old_connections, t
 from triage.analysis.diagnosis import Diagnosis, Redaction
 from triage.analysis.errors import UnreadableLog
 from triage.analysis.facts import Facts
-from triage.analysis.match import diagnose
+from triage.analysis.rules import diagnose
 from triage.analysis.stages import PARSER_VERSION, find_facts
 from triage.analysis.text import LogFile
 from triage.issues.grouping import count_in_issue

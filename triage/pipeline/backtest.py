@@ -6,7 +6,7 @@ import logging
 from django.db import InterfaceError, OperationalError, transaction
 
 from triage.analysis.facts import Facts
-from triage.analysis.match import check_rules
+from triage.analysis.rules import check_rules
 from triage.knowledge.drafting import draft_for
 from triage.knowledge.effects import Comparison, SlowRule
 from triage.knowledge.models import Backtest, Effect

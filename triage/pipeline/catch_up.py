@@ -13,7 +13,7 @@ from django.db.models import Q, QuerySet
 from triage.analysis.diagnosis import Diagnosis
 from triage.analysis.errors import UnreadableLog
 from triage.analysis.facts import Facts
-from triage.analysis.match import RuleBase, diagnose
+from triage.analysis.rules import RuleBase, diagnose
 from triage.analysis.stages import PARSER_VERSION
 from triage.issues.actions import merge
 from triage.issues.grouping import recount, regroup

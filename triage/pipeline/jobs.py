@@ -10,7 +10,7 @@ from django.db import close_old_connections, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from triage.analysis.match import load_rules
+from triage.analysis.rules import load_rules
 from triage.knowledge.models import Backtest, CatchUp, TeamRule
 from triage.knowledge.rulebase import team_digest, team_sources
 from triage.knowledge.store import store_rules

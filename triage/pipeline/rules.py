@@ -1,4 +1,4 @@
-from triage.analysis.match import RuleBase
+from triage.analysis.rules import RuleBase
 from triage.knowledge.rulebase import runnable_rules
 from triage.projects.models import Project
 

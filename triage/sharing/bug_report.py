@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from triage.analysis.diagnosis import Diagnosis
-from triage.analysis.match import tracker_search_url
+from triage.analysis.rules import tracker_search_url
 from triage.formats import wording
 from triage.formats.markdown import render_markdown
 from triage.formats.safety import one_line, printable

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 from triage.analysis.diagnosis import Diagnosis
 from triage.analysis.facts import Facts, RunFacts
-from triage.analysis.match import tracker_search_url
 from triage.analysis.records import from_json
+from triage.analysis.rules import tracker_search_url
 from triage.knowledge.feedback import standing_dispute
 from triage.reports.models import Report
 from triage.sharing.masking import Mask, without_addresses

@@ -10,7 +10,7 @@ from typing import Any
 from celery import bootsteps, signals
 from celery.exceptions import SecurityWarning
 
-from triage.analysis.match import load_rules
+from triage.analysis.rules import load_rules
 from triage.pipeline.celery import app
 from triage.pipeline.heartbeat import beat
 from triage.pipeline.large_logs import share_places

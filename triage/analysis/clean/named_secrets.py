@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from triage.analysis.carriers.blocks import CSV_ROW
 from triage.analysis.clean.credential_names import Credential, credential_named, is_secret
 from triage.analysis.clean.other_lines import on_other_lines
 from triage.analysis.clean.secret_values import (
@@ -15,6 +14,7 @@ from triage.analysis.clean.secret_values import (
     locate,
     own_text,
 )
+from triage.analysis.lines.carriers.blocks import CSV_ROW
 
 # A quote as itself, escaped once or more for JSON, doubled for CSV, or as an HTML entity.
 _QUOTE = rb"""(?:\\*+(?:"{1,2}|'|&quot;|&\#(?:39|34|x27);)|\\++u002[27])"""

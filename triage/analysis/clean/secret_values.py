@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from triage.analysis.carriers import peel
-from triage.analysis.carriers.blocks import CSV_ROW
-from triage.analysis.carriers.remnants import without_entities
+from triage.analysis.lines.carriers import peel
+from triage.analysis.lines.carriers.blocks import CSV_ROW
+from triage.analysis.lines.carriers.remnants import without_entities
 
 MARKER = b"[redacted]"
 EARLIER = "already-redacted"  # The kind of a marker from an earlier cleaning, such as that of `triage upload`.

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any
 
-from triage.analysis.launch.cache import cached, digest_of
+from triage.analysis.cache import cached, digest_of
 from triage.resources import resource_dir
 
 # argparse takes any unambiguous beginning of a flag for the flag.

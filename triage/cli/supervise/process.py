@@ -12,7 +12,7 @@ from types import FrameType
 
 import psutil
 
-from triage.analysis.engines import is_ready_line
+from triage.analysis.lines.readiness import is_ready_line
 from triage.cli.supervise.relay import Relay
 from triage.cli.supervise.transcript import Transcript
 

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.views.decorators.http import require_safe
 
-from triage.analysis.match import load_rules
+from triage.analysis.rules import load_rules
 from triage.issues.models import Issue
 from triage.knowledge.models import Backtest, Effect
 from triage.pages.access import project_or_404

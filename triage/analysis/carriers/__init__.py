@@ -1,5 +1,0 @@
-"""Takes off what runtimes, collectors and people wrap around a log, and leaves the program's own lines."""
-
-from triage.analysis.carriers.layers import peel
-
-__all__ = ["peel"]

@@ -1,0 +1,32 @@
+"""Reads fixtures/catalog into plain data."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from triage.analysis.cache import cached, digest_of
+from triage.analysis.catalog.signs import spelt_out
+from triage.resources import resource_dir
+
+
+@cache
+def catalog_data() -> dict[str, Any]:
+    """`engines` by precedence, the `signs` of all files, and each file at the top under its own name."""
+    folder = resource_dir("fixtures", "catalog")
+    files = {path.relative_to(folder): path.read_bytes() for path in sorted(folder.rglob("*.yaml"))}
+    code = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
+    return cached(
+        folder, digest_of([*code, ascii([*map(Path.as_posix, files)]).encode(), *files.values()]), lambda: _parse(files)
+    )
+
+
+def _parse(files: dict[Path, bytes]) -> dict[str, Any]:
+    import yaml  # Slow to import, and needed only when a file has changed.
+
+    read = {path: yaml.load(content, getattr(yaml, "CSafeLoader", yaml.SafeLoader)) for path, content in files.items()}
+    engines = [entry | {"name": path.stem} for path, entry in read.items() if path.parent.name == "engines"]
+    engines.sort(key=lambda entry: entry["precedence"])
+    signs = [sign for entry in engines for sign in spelt_out(entry.pop("signs"), entry["name"])]
+    signs += [sign for path, groups in read.items() if path.parent.name == "common" for sign in spelt_out(groups, None)]
+    tables = {path.stem: table for path, table in read.items() if not path.parent.name}
+    return {**tables, "engines": engines, "signs": signs}

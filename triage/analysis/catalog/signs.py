@@ -1,0 +1,52 @@
+"""A sign is a pattern for a line without its prefixes, and what a line that fits it means."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from triage.analysis.catalog.anchors import anchors_of
+from triage.analysis.catalog.meanings import Meaning
+from triage.analysis.diagnosis import Category, EngineName, EventKind, Phase
+
+
+@dataclass(eq=False)
+class Sign:
+    meaning: Meaning
+    pattern: str  # Needs some plain text that all its matches contain, which is searched for first.
+    example: str = ""
+    engine: EngineName | None = None
+    anchors: list[str] = field(default_factory=list)  # Every match contains one of these.
+    reason: str = ""
+    kind: EventKind | None = None
+    category: Category | None = None
+    phase: Phase | None = None
+    explains: str | None = None  # A pattern for the vaguer errors that this line gives the reason for.
+    until: str | None = None  # Words of a later line which shows that the problem has passed.
+    values: Mapping[str, Any] = field(default_factory=dict)  # Backend facts that the line implies.
+    routine: bool = False  # So frequent that of a series only the first and the last are read.
+    outside: bool = False  # The platform's verdict: it holds wherever in the log it stands.
+    planned: bool = False  # For a server that was up, the end that its owner had asked for.
+    shared: bool = False  # Other programs print it too, so it does not identify the engine.
+    loud: bool = False  # Counts only on a line that has no level or an error's level.
+
+    @cached_property
+    def regex(self) -> re.Pattern[str]:
+        return re.compile(self.pattern)
+
+
+Hit = tuple[Sign, re.Match[str]]
+
+
+def spelt_out(groups: list[dict[str, Any]], engine: str | None) -> Iterator[dict[str, Any]]:
+    """The fields of each sign. In a catalog file, a group of lines shares a meaning and its options."""
+    for group in groups:
+        options = {name: value for name, value in group.items() if name != "lines"}
+        options["engine"] = None if group.get("shared") else engine
+        for line in group["lines"]:
+            yield options | line | {"anchors": anchors_of(line["pattern"])}
+
+
+def to_sign(fields: dict[str, Any]) -> Sign:
+    return Sign(**fields | {"meaning": Meaning[fields["meaning"].upper().replace("-", "_")]})

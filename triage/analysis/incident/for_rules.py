@@ -1,0 +1,56 @@
+"""Findings in the form that rules see."""
+
+from triage.analysis.catalog import Meaning
+from triage.analysis.diagnosis import Location, RootCause
+from triage.analysis.facts import Failure, Statement
+from triage.analysis.findings.finding import Error, Finding
+from triage.analysis.findings.messages import shortened, telling_lines
+from triage.analysis.incident.cause import Verdict
+from triage.analysis.incident.fingerprint import stable_text
+
+_MESSAGE_CHARS, _RULE_CHARS, _STATEMENT_CHARS = 1000, 4000, 1000
+_MAX_STATEMENTS = 400
+_SILENT = (Meaning.DUMP, Meaning.CONFIG, Meaning.SERVED, Meaning.REJECTED, Meaning.ALIVE, Meaning.SUSPECT)
+
+
+def error_of(finding: Finding) -> Error:
+    return finding.error or Error(None, [(finding.record.number, finding.text)], gist=finding.text)
+
+
+def to_failure(finding: Finding, symptom_only: bool, explained: list[Finding]) -> Failure:
+    error = error_of(finding)
+    cause = RootCause(
+        type=error.type,
+        message=shortened(error, _MESSAGE_CHARS),
+        category=error.category,
+        symptom_only=symptom_only,
+        process=finding.processes[0] if finding.processes else None,
+        ranks=sorted(finding.ranks),
+        file=finding.file,
+        line=error.line,
+    )
+    own_lines = [error.line, *(line for line, _ in telling_lines(error))]
+    evidence = [*(Location(finding.file, line) for line in own_lines), *(vaguer.at for vaguer in explained)]
+    # The frames of the error that a compiler's or a kernel's line explains show where it happened.
+    frames = next((one.frames for one in (finding, *reversed(explained)) if one.frames), [])
+    return Failure(
+        cause=cause,
+        text=" ".join(error.titled(shortened(error, _RULE_CHARS)).split())[:_RULE_CHARS],
+        frames=[f"{frame.path} in {frame.function}" for frame in frames],
+        evidence=list(dict.fromkeys(evidence)),
+        stable_text=stable_text(error),
+    )
+
+
+def to_statements(findings: list[Finding], verdict: Verdict) -> list[Statement]:
+    statements = []
+    for finding in findings:
+        # What is said of settings after the failure is a reply's quotation, or the next launch.
+        is_afterword = verdict.root and finding.order > verdict.root.order and not finding.error
+        if finding.meaning in _SILENT or is_afterword:
+            continue
+        for error in finding.chain or [error_of(finding)]:
+            text = " ".join(error.titled(shortened(error, _STATEMENT_CHARS)).split())
+            statements.append(Statement(text, Location(finding.file, error.line)))
+    half = _MAX_STATEMENTS // 2
+    return statements if len(statements) <= _MAX_STATEMENTS else statements[:half] + statements[-half:]

@@ -1,0 +1,5 @@
+"""Takes off what runtimes, collectors and people wrap around a log, and leaves the program's own lines."""
+
+from triage.analysis.lines.carriers.layers import peel
+
+__all__ = ["peel"]

@@ -1,0 +1,225 @@
+"""Peeling: each layer takes one carrier off a line and hands the rest to the layer inside it."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
+
+from triage.analysis.lines.carriers import blocks, json_records
+from triage.analysis.lines.carriers.prefixes import PREFIXES, TRACING, any_of, pattern_of
+from triage.analysis.lines.carriers.remnants import drop_remnants, has_remnants, split_redrawn, without_entities
+from triage.analysis.text import Line
+
+_BATCH = 128
+_MAX_DEPTH = 12
+_MAX_JOINED_CHARS = 4 * 1024**2
+_MAX_OPEN_STREAMS = 16
+
+_START = any_of(
+    {
+        # The commonest starts of the engines' own lines, so that these skip the rest.
+        "own": rf"{TRACING}|\(\w+ pid=\d+\) [^{{]|INFO[ :]|ERROR \d|\[[\d-]{{10}} |    [A-Za-z^]",
+        "loguru_frame": r'> File "',
+        **PREFIXES,
+        "json": r'\s*+\{\s*+"',
+        "json_in_process": r'\([\w -]+ pid=\d+[^()]*\) \{"',
+        "pretty_json": r"\s*+\{\s*$",
+        "csv_row": blocks.CSV_ROW,
+        "csv_header": rf'(?=["@\w.]++,){blocks.CSV_HEADER}',
+        "fence": r" {0,3}(?:`{3,}+[\w+-]*\s*$|`{3,}|~~~(?:[a-z]+)?\s*$)",
+        "k9s_title": "[┌╭]─+ Logs ?\\(",
+        "box_top": "[╭┌┏┡├]",
+        "border": "│",
+        "html_snippet": blocks.HTML_SNIPPET,
+        "html_page": blocks.HTML_PAGE,
+    }
+)
+_EMBEDDED_RECORD = re.compile(r'\{"timestamp":"[^"]+","level":"')
+_RUST_FRAME = re.compile(r"\s*(?:0x[0-9a-f]+ - |<?\w+::|<unknown>|rust_begin|_+\w+$)")
+
+
+def peel(lines: Iterable[tuple[int, str]]) -> Iterator[Line]:
+    """The program's own lines, from numbered lines without their line ends. The numbers may have gaps."""
+    peeled = _Peeled()
+    outermost = _Layer(peeled, 0)
+    remaining, previous = iter(lines), 0
+    while batch := list(islice(remaining, _BATCH)):
+        untidy = has_remnants("\n".join([text for _, text in batch]))
+        for number, text in batch:
+            if number > previous + 1:
+                outermost.flush()
+            previous = number
+            outermost.take(Line(number, drop_remnants(text) if untidy else text))
+        yield from peeled
+        peeled.clear()
+    outermost.flush()
+    yield from peeled
+
+
+class _Peeled(list[Line]):
+    """The lines that are ready to go out."""
+
+    has_text = False  # Whether any so far was more than blank.
+
+
+class _Layer:
+    def __init__(self, peeled: _Peeled, depth: int) -> None:
+        self._peeled, self._depth = peeled, depth
+        self._inner: _Layer | None = None
+        self._block: blocks.Block | None = None
+        self._csv: blocks.Csv | None = None  # Outlives its rows: the header comes only once.
+        self._partials: dict[tuple[str | None, str], list[Line]] = {}
+        self._partial_chars = 0
+        self._has_tasks = False
+
+    def take(self, line: Line) -> None:
+        if self._block:
+            if self._block.accept(line):
+                return
+            self._block.flush()
+            self._block = None
+        if self._depth >= _MAX_DEPTH:
+            self._emit(line)
+        elif not (start := _START.match(line.text)) or start.lastgroup == "own":
+            self._take_plain(line)
+        elif start.lastgroup in PREFIXES:
+            self._take_prefixed(start.lastgroup, line)
+        else:
+            self._take_wrapped(start, line)
+
+    def flush(self) -> None:
+        if self._block:
+            self._block.flush()
+        if self._partials:
+            # Pieces that nothing completes are more likely whole lines from a tool that drops the line end.
+            for piece in sorted((p for pieces in self._partials.values() for p in pieces), key=lambda p: p.number):
+                self._descend_decoded(piece)
+            self._partials.clear()
+            self._partial_chars = 0
+        if self._inner:
+            self._inner.flush()
+
+    def _descend(self, line: Line) -> None:
+        self._inner = self._inner or _Layer(self._peeled, self._depth + 1)
+        self._inner.take(line)
+
+    def _descend_decoded(self, line: Line) -> None:
+        """For text that was escaped or in pieces: it may hold line ends and colour codes."""
+        for piece in drop_remnants(line.text).removesuffix("\n").split("\n"):
+            self._descend(Line(line.number, piece.rstrip("\r"), line.time, line.source, line.level, line.logger))
+
+    def _emit(self, line: Line) -> None:
+        line.text = line.text.rstrip()
+        if line.text:
+            self._peeled.has_text = True
+            if self._inner:
+                self._inner.flush()
+        self._peeled.append(line)
+
+    def _take_plain(self, line: Line) -> None:
+        text = line.text
+        if ("\r" in text or "/s]" in text or "/it]" in text) and (pieces := split_redrawn(text)) != [text]:
+            for piece in pieces:
+                self._descend(replace(line, text=piece))
+        elif "&" in text and (decoded := without_entities(text)) != text:
+            self._descend(replace(line, text=decoded))
+        elif (
+            '"level":' in text and (record := _EMBEDDED_RECORD.search(text, 1)) and "\\n" not in text[: record.start()]
+        ):
+            self._emit(replace(line, text=text[: record.start()]))
+            self._descend(replace(line, text=text[record.start() :]))
+        elif ("\\n" in text or '":' in text) and (salvaged := json_records.salvage(text)) is not None:
+            self._descend_decoded(replace(line, text=salvaged))
+        elif text.endswith("```"):
+            self._emit(replace(line, text=text.rstrip("`")))
+        elif text.endswith("  │") and "│" not in text[:-1]:  # The selection began inside k9s's left border.
+            self._descend(replace(line, text=text[:-1].rstrip()))
+            self._block = blocks.Borders(self._descend, self._emit)
+        else:
+            self._emit(line)
+
+    def _take_prefixed(self, carrier: str, line: Line) -> None:
+        prefix = pattern_of(carrier).match(line.text)
+        assert prefix
+        rest, parts = line.text[prefix.end() :], prefix.groupdict()
+        if carrier == "srun":
+            if not self._has_tasks and _RUST_FRAME.match(rest):
+                self._emit(line)
+                return
+            self._has_tasks = True
+        line.text = rest
+        if time := parts.get("time"):
+            line.time = time.replace(" ", "T").replace(",", ".")
+        line.source = f"task={parts['task']}" if "task" in parts else parts.get("source", line.source)
+        if "stream" in parts:
+            self._join(line, parts["stream"], complete=not parts["partial"])
+        elif carrier.startswith(("syslog", "journal")) and "#01" in rest:  # rsyslog's escapes
+            line.text = rest.replace("#012", "\n").replace("#011", "\t").replace("#015", "\r")
+            self._descend_decoded(line)
+        else:
+            self._descend(line)
+
+    def _join(self, line: Line, stream: str, *, complete: bool) -> None:
+        key = (line.source, stream)
+        if not complete:
+            self._partials.setdefault(key, []).append(line)
+            self._partial_chars += len(line.text) + 100
+            if self._partial_chars > _MAX_JOINED_CHARS or len(self._partials) > _MAX_OPEN_STREAMS:
+                self.flush()
+            return
+        if pieces := self._partials.pop(key, None):
+            self._partial_chars -= sum(len(piece.text) + 100 for piece in pieces)
+            line = replace(pieces[0], text="".join(piece.text for piece in (*pieces, line)))
+        self._descend_decoded(line)
+
+    def _take_wrapped(self, start: re.Match[str], line: Line) -> None:
+        match start.lastgroup:
+            case "loguru_frame":
+                self._emit(replace(line, text=" " + line.text[1:]))
+            case "json":
+                self._take_json(line)
+            case "json_in_process":
+                self._take_json(line, prefix=start[0][:-2])
+            case "fence":
+                if rest := line.text[start.end() :]:
+                    self._descend(replace(line, text=rest))
+            case "csv_header":
+                self._block = self._csv = blocks.Csv(self._descend, line.text)
+            case "csv_row":
+                self._csv = self._csv or blocks.Csv(self._descend)
+                self._open(self._csv, line)
+            case "pretty_json":
+                self._open(blocks.PrettyJson(self._descend_decoded, self._take_plain), line)
+            case "k9s_title":
+                self._block = blocks.Borders(self._descend, self._emit, is_k9s=True)
+            case "box_top":
+                self._emit(line)
+                self._block = blocks.Borders(self._descend, self._emit, is_k9s=False)
+            case "border":
+                self._open(blocks.Borders(self._descend, self._emit), line)
+            case "html_snippet":
+                self._open(blocks.Html(self._descend_decoded, page=False), line)
+            case "html_page" if not self._peeled.has_text:  # Later on, it is a response body that the program printed.
+                self._open(blocks.Html(self._descend_decoded, page=True), line)
+            case _:
+                self._take_plain(line)
+
+    def _open(self, block: blocks.Block, line: Line) -> None:
+        if block.accept(line):
+            self._block = block
+        else:
+            self._take_plain(line)
+
+    def _take_json(self, line: Line, prefix: str = "") -> None:
+        """`prefix` is the engine's name for the process, which each line of the record keeps."""
+        record = json_records.parse(line.text[len(prefix) :])
+        if record is None:
+            self._take_plain(line)
+        elif (inner := json_records.unwrap(record, line)) is None:
+            self._emit(line)
+        elif json_records.is_docker(record):
+            self._join(inner, str(record["stream"]), complete=inner.text.endswith("\n"))
+        else:
+            if prefix:
+                inner.text = prefix + inner.text.removesuffix("\n").replace("\n", "\n" + prefix)
+            self._descend_decoded(inner)

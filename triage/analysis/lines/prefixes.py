@@ -1,0 +1,171 @@
+"""Takes the log prefixes off a line: process tags, the engines' formats, and Python's usual ones."""
+
+import re
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+from triage.analysis.catalog import PROFILES, engine_of_logger
+from triage.analysis.diagnosis import EngineName
+from triage.analysis.text import Line
+
+
+@dataclass(slots=True)
+class Record:
+    number: int
+    text: str  # Without prefixes; indentation kept.
+    raw: str  # With them.
+    stream: str = ""  # The pipe it came through. Lines of one traceback share it.
+    site: str | None = None  # The logging call that wrote it; None for a line with no log prefix.
+    stamp: str | None = None
+    level: str | None = None
+    process: str | None = None
+    rank: int | None = None
+    engine: EngineName | None = None  # By its format.
+    named_engine: EngineName | None = None  # By the name of its container, unit or process: weaker.
+
+
+_LEVELS = {
+    "T": "DEBUG", "V": "DEBUG", "D": "DEBUG", "I": "INFO", "N": "INFO", "W": "WARNING", "E": "ERROR", "F": "CRITICAL",
+    "C": "CRITICAL",
+}  # fmt: skip
+_LEVEL = r"(?P<level>DEBUG|INFO|WARNING|WARN|ERROR|CRITICAL|FATAL)"
+_SITE = r"(?P<site>\[?[\w./-]+\.\w{1,3}: ?\d+\]?:?(?: -{1,2})? |[\w.]+:[\w<>]*:\d+ - |std(?:err|out) \| |[\w.]+ [-|] )"
+
+_TAG = re.compile(
+    r" ?(?:\((?P<name>[A-Za-z_][\w:.#-]*(?: [\w.=-]+)?) pid=(?P<pid>\d+)(?:, ip=[\w.:]+)?\)"
+    r"|\((?:pid=\d+(?:, ip=[\w.:]+)?|autoscaler \+\w+|raylet(?:, ip=[\w.:]+)?)\)"
+    r"|\[(?:rank|default)(?P<rank>\d+)\]:) ?"
+)
+_COMMON_FORMATS = (
+    # glog and c10, with or without the year and the thread.
+    r"\[?(?P<level>[IWEF])(?:\d{4})??(?P<time>\d{4} \d\d:\d\d:\d\d)\.\d+ +(?:\d+ )?(?P<site>\S+:\d+)\] ?",
+    r"\[(?P<level>[IWEF])(?:\d{3} [\d:.]+)? (?P<site>\S+:\d+)\] ?",
+    r"\[?(?P<time>\d{4}[-/]\d\d[-/]\d\d[ T]\d\d:\d\d:\d\d(?:[.,]\d+)?)(?:Z|[+-]\d\d:?\d\d| UTC)?\]?:?(?:[ \t]|$|(?=\[))"
+    rf"(?: *(?:[-|] )?(?:[\w.]+(?: -|:) )?\[?{_LEVEL}\]?(?: *[-|:] ?| |$){_SITE}?|"
+    rf"(?P<letter>[IWEF]) \S+:\d+\] |\w+\.go:\d+: )?",
+    rf" ?\[?{_LEVEL}(?:\]:? ?|:(?P<site>[a-z_][\w.]*:)? *| - | (?=\d{{4}}-|[\w.]+: ))",
+    # What is left of vLLM's prefix when a paste begins inside it.
+    r"(?:[\d: -]+ )?\[(?P<site>\w+\.py:\d+)\] ?",
+)
+_SUFFIX = re.compile(r"(?:^|\s+)m?rank=(?P<rank>\d+)$| \[repeated \d+x across cluster\].*$")
+_RANK = re.compile(r"(?:TP|rank[= ]?|RANK )(\d+)")
+_LEAD = re.compile(r"(?P<lead>\S.{2,120}?[\]:|)>\t]) {1,3}File \"[^\"]+\", line \d+, in \S+$")
+# An engine's own prefix behind one that no format knows, or behind a part of its own that was cut off.
+_INNER_PREFIX = re.compile(
+    r"(?<=[\s\]:|])(?:(?P<rest>\(\w+(?: rank=\d+)? pid=\d+[,)]|(?:INFO|WARNING|ERROR) \d\d-\d\d \d\d:\d\d:\d\d "
+    r"|\d{4}-\d\d-\d\dT[\d:.]+Z +(?:INFO|WARN|ERROR) |\[\d{4}-\d\d-\d\d [\d:]{8}(?: [A-Z_]+\d+)+\] )"
+    r"|text_generation_\w+(?:::\w+)*: (?:[\w/.-]+\.rs:\d+: )?)"
+)
+_AT_THE_EDGE = re.compile(r"Traceback \(most|\[?\d{4}-\d\d-\d\d[ T]\d\d:|\[rank\d+\]:|[IWE]\d{4} \d\d:|INFO: ")
+_MESSAGE = re.compile(r"\w(?:Error|Exception)\b|File \"")
+_MARKUP = re.compile(r"\s*(?:[-*] )?(?P<mark>`|\*\*)(?P<inside>[\w.]+(?:Error|Exception): .*?)(?P=mark)?\.?$")
+_MAX_STACKED, _LONGEST_LEAD = 6, 160
+
+
+@cache
+def _formats() -> list[tuple[EngineName | None, re.Pattern[str]]]:
+    own = [(name, prefix) for name, profile in PROFILES.items() for prefix in profile.prefixes]
+    return [(name, re.compile(prefix)) for name, prefix in [*own, *((None, prefix) for prefix in _COMMON_FORMATS)]]
+
+
+_engine_named = lru_cache(maxsize=256)(engine_of_logger)
+
+
+class PrefixReader:
+    """Reads one file. It learns a prefix that no format knows from the first traceback frame that carries it."""
+
+    def __init__(self) -> None:
+        self._margin = 0
+        self._learned: re.Pattern[str] | None = None
+        self._json_record: tuple[int, str | None] | None = None
+
+    def read(self, line: Line) -> Record:
+        record = Record(line.number, line.text.rstrip(), line.text, stamp=line.time, level=line.level)
+        if record.text.startswith("  "):
+            self._dedent(record)
+        elif record.text:
+            self._margin = 0
+        if line.source:
+            record.stream = record.process = line.source
+            record.named_engine = _engine_named(line.source)
+        if line.logger:
+            self._apply_logger(record, line, line.logger)
+        for _ in range(_MAX_STACKED):
+            if not record.text or record.text.startswith("   ") or not self._take_one(record):
+                break
+        if ("rank=" in record.text or "[repeated " in record.text) and (suffix := _SUFFIX.search(record.text)):
+            record.text = record.text[: suffix.start()]
+            if suffix["rank"]:
+                record.rank = int(suffix["rank"][:6])
+                record.process = f"rank {record.rank}"
+        if ("`" in record.text[:4] or "**" in record.text[:6]) and (markup := _MARKUP.match(record.text)):
+            record.text = markup["inside"]
+        if record.process and record.rank is None and (rank := _RANK.search(record.process)):
+            record.rank = int(rank[1][:6])
+        return record
+
+    def _apply_logger(self, record: Record, line: Line, logger: str) -> None:
+        record.engine = _engine_named(logger)
+        if record.engine == "tgi" and self._json_record == (line.number, line.time):
+            record.level = None  # As in its plain log: the later lines of a record are a child's own output.
+        else:
+            record.site = logger
+        self._json_record = line.number, line.time
+
+    def _dedent(self, record: Record) -> None:
+        """A paste may be indented as a whole. A line that always begins at the edge shows by how much."""
+        text = record.text.lstrip(" ")
+        indent = len(record.text) - len(text)
+        if text[0] in "([2IWET" and (_AT_THE_EDGE.match(text) or _INNER_PREFIX.match(f" {text}", 1)):
+            self._margin = indent
+        record.text = record.text[min(indent, self._margin) :]
+
+    def _take_one(self, record: Record) -> bool:
+        if tag := _TAG.match(record.text):
+            _apply_tag(record, tag)
+            return True
+        for engine, pattern in _formats():
+            if found := pattern.match(record.text):
+                _apply_format(record, engine, found)
+                return True
+        if not record.engine and (inner := _inner_prefix(record.text)):
+            record.text = record.text[inner.start() :] if inner["rest"] else record.text[inner.end() :]
+            record.engine = None if inner["rest"] else "tgi"
+            return True
+        if ", in " in record.text and (frame := _LEAD.match(record.text)):
+            self._learned = re.compile(re.sub(r"\d+", r"\\d+", re.escape(frame["lead"])) + " ?")
+        if self._learned and (lead := self._learned.match(record.text)):
+            record.text = record.text[lead.end() :]
+            return True
+        return False
+
+
+def _inner_prefix(text: str) -> re.Match[str] | None:
+    inner = _INNER_PREFIX.search(text, 1, _LONGEST_LEAD)
+    # What stands before it must be no message of its own.
+    return None if not inner or _MESSAGE.search(text, 0, inner.start()) else inner
+
+
+def _apply_tag(record: Record, tag: re.Match[str]) -> None:
+    record.text = record.text[tag.end() :]
+    record.stream += tag[0].strip()
+    if tag["name"]:
+        record.process = tag["name"]
+        record.named_engine = _engine_named(tag["name"]) or record.named_engine
+    elif tag["rank"]:
+        record.rank = int(tag["rank"][:6])
+        record.process = record.process or f"rank {record.rank}"
+
+
+def _apply_format(record: Record, engine: EngineName | None, found: re.Match[str]) -> None:
+    parts = found.groupdict()
+    record.text = record.text[found.end() :]
+    record.stamp = parts.get("time") or record.stamp
+    record.site = parts.get("site") or record.site or ""
+    if level := parts.get("level") or parts.get("letter"):
+        record.level = _LEVELS.get(level[0], record.level)
+    if engine and PROFILES[engine].plain_prefix and not parts.get("process"):
+        record.named_engine = record.named_engine or engine
+    else:
+        record.engine = record.engine or engine
+    record.process = parts.get("process") or record.process

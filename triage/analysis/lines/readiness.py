@@ -1,0 +1,15 @@
+"""For `triage run`, which reads a server's output a line at a time."""
+
+from triage.analysis.catalog import Meaning, matching_signs, profile_of
+from triage.analysis.lines.carriers import peel
+from triage.analysis.lines.prefixes import PrefixReader
+
+
+def is_ready_line(text: str) -> bool:
+    """Whether this line of a server's output says that it takes requests now."""
+    for record in map(PrefixReader().read, peel([(1, text)])):
+        meanings = {sign.meaning for sign, _ in matching_signs(record.text.strip())}
+        has_later_line = profile_of(record.engine or record.named_engine).own_ready_line
+        if Meaning.READY in meanings or (Meaning.HTTP_UP in meanings and not has_later_line):
+            return True
+    return False

@@ -1,0 +1,137 @@
+"""Repairs what pasting does to lines: joined into one, wrapped at the terminal's edge, or newest first."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import pairwise
+
+from triage.analysis.lines.prefixes import Record
+from triage.analysis.lines.times import normalize, seconds
+from triage.analysis.text import Line
+
+_TAG = r"(?:\(\w+(?: rank=\d+)? pid=\d+\) +)"
+_LOG_PREFIX = (
+    rf"{_TAG}?(?:INFO|WARNING|ERROR|CRITICAL) \d\d-\d\d \d\d:\d\d:\d\d "
+    r"|\d{4}-\d\d-\d\dT[\d:.]+Z +(?:INFO|WARN|ERROR) "
+    r"|\[\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?: [A-Z_]+\d+)*\] "
+    r"|time=\d{4}-\d\d-\d\dT\S+ level="
+)
+_EXCEPTION = r"(?:[a-z_]\w*\.)*(?:[A-Z]\w*(?:Error|Exception)|Exception): "
+_CLOCK = re.compile(r":\d\d:\d\d")
+_PREFIX_INSIDE = re.compile(_LOG_PREFIX)
+_PIECE = re.compile(
+    rf"{_LOG_PREFIX}|{_TAG}|\[rank\d+\]: |Traceback \(most recent call last\):|File \"[^\"]*\", line \d+"
+    rf"|During handling of the above exception|The above exception was the direct cause|(?<![\w.]){_EXCEPTION}"
+    r"|Error: (?:Download|Shard|Webserver)\w+"
+)
+_ONLY_PREFIXES = re.compile(rf"(?:{_TAG}|\[rank\d+\]: ?|(?:{_LOG_PREFIX})(?:\[?[\w./]+:\d+\])?|[\s>|+])*")
+_FLATTENED = re.compile(rf"most recent call last\): *\S.*File \"|\", line \d+, in \S+.*(?:File \"|{_EXCEPTION})")
+_PROGRESS = re.compile(r"(?:\d%\||it/s|s/it|B/s\]|^\.{3,}|^\^C)")
+_PROMPT = re.compile(r"prompt[:=] ?['\"]")
+_LINE_START = re.compile(rf"\s*(?:{_LOG_PREFIX}|{_TAG}|File \"|Traceback |{_EXCEPTION}|\[rank|\$ )")
+_LONGEST_PLAIN_LINE = 60
+
+
+def split_glued(lines: Iterable[Line]) -> Iterator[Line]:
+    """A traceback flattened onto one line, or a record glued to a progress bar, becomes its lines again."""
+    prompt_line = 0
+    for line in lines:
+        text = line.text
+        if line.number == prompt_line:
+            continue
+        if len(text) < _LONGEST_PLAIN_LINE and not text.startswith("^C"):
+            yield line
+        elif is_prompt(text):
+            # What a user typed into a prompt is no part of the log, however much it looks like one.
+            prompt_line = line.number
+        elif ('File "' in text and _FLATTENED.search(text)) or _has_several_records(text):
+            yield from _pieces(line)
+        elif (bar := _has_progress(text)) and (inner := _PREFIX_INSIDE.search(text, bar.end())):
+            yield replace(line, text=text[: inner.start()])
+            yield replace(line, text=text[inner.start() :])
+        else:
+            yield replace(line, text=text[2:]) if text.startswith("^C") else line
+
+
+def _has_several_records(text: str) -> bool:
+    return len(_CLOCK.findall(text)) > 2 and len(_PREFIX_INSIDE.findall(text)) > 2
+
+
+def _has_progress(text: str) -> re.Match[str] | None:
+    return _PROGRESS.search(text) if "/s" in text or "s/it" in text or "%|" in text or text[0] in ".^" else None
+
+
+def is_prompt(text: str) -> bool:
+    head = text[:300]
+    return "Received request " in head or ": obj=" in head or ("prompt" in head and bool(_PROMPT.search(head)))
+
+
+def _pieces(line: Line) -> Iterator[Line]:
+    start, checked, has_words, in_exception = 0, 0, False, False
+    for found in _PIECE.finditer(line.text):
+        is_exception = found[0].endswith(": ") and not found[0].startswith("[")
+        has_words = has_words or not _ONLY_PREFIXES.fullmatch(line.text, checked, found.start())
+        checked = found.start()
+        if has_words and not (is_exception and in_exception):
+            yield replace(line, text=line.text[start:checked])
+            start, has_words = checked, False
+        in_exception = is_exception
+    yield replace(line, text=line.text[start:])
+
+
+def unwrap(lines: list[Line]) -> list[Line]:
+    """Join lines that a terminal broke at its edge: several are of one length, and none is longer."""
+    widths = Counter(map(len, {line.text for line in lines}))
+    width = max(widths, default=0)
+    if width < 78 or widths[width] < 3:
+        return lines
+    broken = [
+        after.text
+        for line, after in pairwise(lines)
+        if len(line.text) == width and _can_continue(line.text, after.text)
+    ]
+    # Lines of one length are also what a repeated message gives; what follows those begins like a line.
+    if sum(not text[0].isupper() and text[0] not in "[(" for text in broken if text[:2] != "  ") < 2:
+        return lines
+    joined: list[Line] = []
+    for before, line in pairwise([Line(0, ""), *lines]):
+        if len(before.text) == width and _can_continue(before.text, line.text):
+            joined[-1] = replace(joined[-1], text=joined[-1].text + line.text)
+        else:
+            joined.append(line)
+    return joined
+
+
+def _can_continue(text: str, following: str) -> bool:
+    is_drawn = text[-1] in "|│╮╯+=-─" or text.endswith("  ")
+    return bool(following) and not is_drawn and following[:10] != text[:10] and not _LINE_START.match(following)
+
+
+def newest_last(records: list[Record]) -> list[Record]:
+    """Log viewers often list the newest record first; to some, each line of a traceback is a record."""
+    if _has_tracebacks_upside_down(records):
+        return records[::-1]
+    stamps = [record.stamp for record in records if record.stamp]
+    ends = [seconds(time) for stamp in stamps[:1] + stamps[-1:] if (time := normalize(stamp))]
+    if len(ends) < 2 or ends[0] <= ends[1]:
+        return records
+    times = [seconds(time) for stamp in stamps if (time := normalize(stamp))]
+    falls = sum(earlier > later for earlier, later in pairwise(times))
+    if falls < 2 or any(earlier < later for earlier, later in pairwise(times)):
+        return records
+    blocks: list[list[Record]] = []
+    for record in records:
+        if record.stamp or not blocks:
+            blocks.append([])
+        blocks[-1].append(record)
+    return [record for block in reversed(blocks) for record in block]
+
+
+def _has_tracebacks_upside_down(records: list[Record]) -> bool:
+    """Every header stands right below a frame, and none right above one."""
+    texts = ["", *(text for record in records if (text := record.text.strip())), ""]
+    headers = [index for index, text in enumerate(texts) if text == "Traceback (most recent call last):"]
+    return bool(headers) and all(
+        texts[index - 1].startswith('File "') and not texts[index + 1].startswith('File "') for index in headers
+    )

@@ -1,0 +1,126 @@
+"""The rule base: the shipped rules, and a team's own on top."""
+
+import marshal
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache, cached_property
+from pathlib import Path
+
+from triage.analysis.cache import digest_of
+from triage.analysis.records import from_json
+from triage.analysis.rules.index import Entry, entry_of, index_folder, read_sources, rule_files
+from triage.analysis.rules.model import Fault, Rule, RuleError
+from triage.analysis.rules.patterns import MAX_TEXT, Searcher
+from triage.resources import resource_dir
+
+
+class RuleBase:
+    def __init__(
+        self, entries: Iterable[Entry] = (), digest: str = "", faults: Iterable[Fault] = (), own: Iterable[str] = ()
+    ) -> None:
+        self.entries = {entry.id: entry for entry in entries}
+        self.digest = digest  # Changes whenever a rule does.
+        self.faults = list(faults)  # Of shipped rules that had to be left out.
+        self.own = frozenset(own)  # Ids of the rules that were added to the shipped ones.
+        self._unpacked: dict[str, tuple[Rule, list[str]]] = {}
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    @cached_property
+    def rules(self) -> list[Rule]:
+        return [self.unpack(rule_id)[0] for rule_id in self.entries]
+
+    def get(self, rule_id: str) -> Rule | None:
+        return self.unpack(rule_id)[0] if rule_id in self.entries else None
+
+    def unpack(self, rule_id: str) -> tuple[Rule, list[str]]:
+        """A rule, and the runs of plain text in its patterns."""
+        if rule_id not in self._unpacked:
+            data, literals = marshal.loads(self.entries[rule_id].packed)
+            self._unpacked[rule_id] = from_json(Rule, data), literals
+        return self._unpacked[rule_id]
+
+    def extended(self, yaml_text: str, origin: str) -> "RuleBase":
+        """A base with these rules too. Raises RuleError, whose faults name `origin` as their file."""
+        reading = read_sources({origin: yaml_text})
+        if reading.faults:
+            raise RuleError(reading.faults)
+        return self.with_entries([entry_of(each) for each in reading.rules.values()], digest_of([yaml_text.encode()]))
+
+    def with_entries(self, entries: list[Entry], digest: str) -> "RuleBase":
+        """An added rule replaces one of the same id, so that a later release's new rule breaks nobody's own."""
+        digest = digest_of([self.digest.encode(), digest.encode()])
+        own = self.own | {entry.id for entry in entries}
+        return RuleBase([*self.entries.values(), *entries], digest, self.faults, own)
+
+    def candidates(self, kind: str, engine: str, error: str, events: str) -> Iterator[str]:
+        """Ids of the rules that could match these lower-case texts."""
+        for rule_id, its_kind, engines, looks_at, needs, _, _ in self.entries.values():
+            if its_kind == kind and (not engines or engine in engines or engine == "unknown"):
+                text = error if looks_at == "error" else events
+                if not needs or any(map(text.__contains__, needs)):
+                    yield rule_id
+
+    def search(self, text: str) -> list[Rule]:
+        """Rules whose patterns fit a pasted error, then those that hold all of the words, then near ones."""
+        from triage.analysis.rules.similar import nearest
+
+        text = " ".join(text.split())[-MAX_TEXT:]
+        if not text:
+            return self.rules
+        lower, words = text.lower(), text.lower().split()
+        searcher = Searcher()
+        fitting = []
+        for kind in ("cause", "warning"):
+            for rule, _ in map(self.unpack, self.candidates(kind, "unknown", lower, lower)):
+                with suppress(TimeoutError):
+                    if lengths := [len(hit.group()) for p in rule.patterns if (hit := searcher.search(p, text))]:
+                        fitting.append((rule.confidence != "high", -max(lengths), rule.id))
+        worded = [
+            (not all(word in heading for word in words), lower not in body, rule_id)
+            for rule_id, (heading, body) in self._texts.items()
+            if all(word in body for word in words)
+        ]
+        ids = [rule_id for *_, rule_id in sorted(fitting) + sorted(worded)] + nearest(self, text, "unknown")
+        return [self.unpack(rule_id)[0] for rule_id in dict.fromkeys(ids)]
+
+    @cached_property
+    def _texts(self) -> dict[str, tuple[str, str]]:
+        texts = {}
+        for rule in self.rules:
+            heading = " ".join([rule.id, rule.title, rule.category, *rule.engines])
+            fixes = [" ".join([fix.text, *fix.set, *fix.env]) for fix in rule.fixes]
+            body = " ".join([heading, rule.explanation, *fixes, *rule.examples.matches])
+            texts[rule.id] = heading.lower(), " ".join(body.lower().split())
+        return texts
+
+
+def load_rules(*extra_dirs: Path) -> RuleBase:
+    """The shipped rules, and those under these folders. Raises RuleError if one of the latter has a fault."""
+    base = _shipped()
+    for folder in map(Path, extra_dirs):
+        entries, faults, digest = index_folder(folder, rule_files(folder))
+        if faults:
+            raise RuleError(faults)
+        base = base.with_entries(entries, digest)
+    return base
+
+
+def parse_rules(yaml_text: str, origin: str) -> list[Rule]:
+    """Raises RuleError. Runs no pattern, unlike `check_rules`."""
+    reading = read_sources({origin: yaml_text})
+    if reading.faults:
+        raise RuleError(reading.faults)
+    return [written.rule for written in reading.rules.values()]
+
+
+def shipped_files() -> dict[str, bytes]:
+    folder = resource_dir("fixtures", "rules")
+    return rule_files(folder, Path("fixtures", "rules")) if folder.is_dir() else {}
+
+
+@cache
+def _shipped() -> RuleBase:
+    entries, faults, digest = index_folder(resource_dir("fixtures", "rules"), shipped_files())
+    return RuleBase(entries, digest, faults)

@@ -1,0 +1,229 @@
+"""Tests a rule's `when` against one run."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from triage.analysis.diagnosis import EngineName, Location
+from triage.analysis.facts import Failure, Launch, RunFacts
+from triage.analysis.launch import launch_args
+from triage.analysis.launch.rewrite import as_text
+from triage.analysis.launch.settings import settings_for
+from triage.analysis.rules.model import Patterns, Test, When, listed
+from triage.analysis.rules.patterns import Searcher
+from triage.analysis.rules.placeholders import fill, number
+from triage.analysis.rules.versions import in_range
+
+_MAX_EVENT_LINES = 3
+# An engine's older name for an argument. TGI refuses a launch that has both.
+FORMER_NAMES = {("tgi", "max_input_tokens"): "max_input_length"}
+
+
+@dataclass
+class Scene:
+    """One run, and the error in it that is to be explained."""
+
+    run: RunFacts
+    failure: Failure | None
+    searcher: Searcher
+
+    @property
+    def engine(self) -> EngineName:
+        return self.run.engine.name
+
+    @cached_property
+    def launch(self) -> Launch | None:
+        """The launch, unless it is another engine's."""
+        launch = self.run.launch
+        return launch if launch and (launch.engine in (self.engine, "unknown") or self.engine == "unknown") else None
+
+    @cached_property
+    def launch_args(self) -> dict[str, Any]:
+        return launch_args(self.launch, self.engine) if self.launch else {}
+
+    @cached_property
+    def args(self) -> dict[str, Any]:
+        return self.launch_args | self.run.args
+
+    @cached_property
+    def env(self) -> dict[str, str]:
+        return (self.launch.env if self.launch else {}) | self.run.environment.env
+
+    @cached_property
+    def events_text(self) -> str:
+        return "\n".join(dict.fromkeys(statement.text for statement in self.run.statements)).lower()
+
+    def given(self, name: str) -> Any:
+        """An argument as the log shows it, or None."""
+        value = self.args.get(name)
+        return self.args.get(FORMER_NAMES.get((self.engine, name), name)) if value is None else value
+
+
+@dataclass
+class Fit:
+    """How a rule fits a scene."""
+
+    scene: Scene
+    engine: EngineName  # The run's, or the rule's where the log is too short to tell.
+    captures: dict[str, str] = field(default_factory=dict)
+    evidence: list[Location] = field(default_factory=list)
+    matched: str = ""  # The text that its main pattern matched.
+    conditions: int = 0
+    engine_assumed: bool = False
+
+    def lookup(self, name: str) -> Any:
+        """The value of a placeholder, or None."""
+        section, _, key = name.partition(".")
+        run = self.scene.run
+        if name in self.captures:
+            return self.captures[name]
+        if section == "args":
+            value = self.scene.given(key)
+            if value is not None:
+                return value
+            settings = settings_for(self.engine)
+            default = settings.default(key)
+            return False if default is None and settings.is_switch(key) else default
+        if section in ("env", "backend"):
+            return (self.scene.env if section == "env" else run.backend).get(key)
+        if name == "gpu_count":
+            return len(run.environment.gpus) or None
+        if name == "python" and run.environment.python:
+            return ".".join(run.environment.python.split(".")[:2])
+        return None
+
+
+def fit_rule(when: When, scene: Scene) -> Fit | None:
+    """Raises TimeoutError."""
+    fit = Fit(scene, scene.engine)
+    engines: list[EngineName] = listed(when.engine)
+    if engines and scene.engine not in engines:
+        if scene.engine != "unknown" or not when.error:
+            return None
+        fit.engine_assumed = True
+        fit.engine = engines[0] if len(engines) == 1 else "unknown"
+    return fit if _holds(when, fit) else None
+
+
+def fit_fix(when: When, rule_fit: Fit) -> Fit | None:
+    """The rule's fit with the fix's own captures added. Raises TimeoutError."""
+    if when.engine and rule_fit.scene.engine not in listed(when.engine):
+        return None
+    fit = Fit(rule_fit.scene, rule_fit.engine, dict(rule_fit.captures))
+    return fit if _holds(when, fit) else None
+
+
+def same_value(left: Any, right: Any) -> bool:
+    """`"1"` is 1 and `FLASH_ATTN` is `flash-attn`: logs, launches and rules spell values differently."""
+    if left is None or right is None:
+        return left is right
+    if isinstance(left, bool) or isinstance(right, bool):
+        return _truth(left) == _truth(right)
+    if number(left) is not None:
+        return number(left) == number(right)
+    return as_text(left).lower().replace("-", "_") == as_text(right).lower().replace("-", "_")
+
+
+def _truth(value: Any) -> bool | None:
+    text = as_text(value).lower()
+    return True if text in ("true", "1", "on", "yes") else False if text in ("false", "0", "off", "no") else None
+
+
+def _holds(when: When, fit: Fit) -> bool:
+    if not (_facts_hold(when, fit.scene) and _patterns_hold(when, fit) and _tests_hold(when, fit)):
+        return False
+    counted = (when.error, when.frame, when.event, when.category, when.phase, when.gpu, when.launch, when.no_event)
+    fit.conditions = sum(map(bool, counted)) + bool(when.engine and not fit.engine_assumed)
+    fit.conditions += bool(when.version and in_range(fit.scene.run.engine.version, when.version))
+    fit.conditions += len([*when.packages, *when.args, *when.env, *when.backend, *when.values])
+    return True
+
+
+def _facts_hold(when: When, scene: Scene) -> bool:
+    run = scene.run
+    known: list[tuple[Any, str | None]] = [
+        (when.category, scene.failure.cause.category if scene.failure else None),
+        (when.phase, run.phase or "unknown"),
+        (when.launch, scene.launch.form if scene.launch else "unknown"),
+    ]
+    if any(wanted and value not in listed(wanted) for wanted, value in known):
+        return False
+    if when.version and in_range(run.engine.version, when.version) is False:
+        return False
+    installed = {name.lower().replace("_", "-"): version for name, version in run.environment.packages.items()}
+    return all(
+        in_range(installed.get(name.lower().replace("_", "-")), wanted) for name, wanted in when.packages.items()
+    )
+
+
+def _patterns_hold(when: When, fit: Fit) -> bool:
+    scene, failure = fit.scene, fit.scene.failure
+    errors = [failure.text] if failure else []
+    if when.error and not _capture(when.error, errors, fit):
+        return False
+    if _any_fits(when.not_error, errors, scene) or (
+        when.gpu and not _any_fits(when.gpu, scene.run.environment.gpus, scene)
+    ):
+        return False
+    if when.event:
+        for statement in scene.run.statements:
+            if _capture(when.event, [statement.text], fit):
+                fit.evidence.append(statement.at)
+                if len(fit.evidence) == _MAX_EVENT_LINES:
+                    break
+        if not fit.evidence:
+            return False
+    if when.frame and not _capture(when.frame, failure.frames[::-1] if failure else [], fit):
+        return False
+    return not _any_fits(when.no_event, (statement.text for statement in scene.run.statements), scene)
+
+
+def _any_fits(patterns: Patterns, texts: Iterable[str], scene: Scene) -> bool:
+    return bool(patterns) and any(
+        scene.searcher.search(pattern, text) for text in texts for pattern in listed(patterns)
+    )
+
+
+def _capture(patterns: Patterns, texts: list[str], fit: Fit) -> bool:
+    """Takes the groups of every pattern that fits the first text that any fits. Earlier captures stay."""
+    for text in texts:
+        hits = [hit for pattern in listed(patterns) if (hit := fit.scene.searcher.search(pattern, text))]
+        for hit in hits:
+            fit.captures = {name: value for name, value in hit.groupdict().items() if value} | fit.captures
+        if hits:
+            fit.matched = fit.matched or max((hit.group() for hit in hits), key=len)
+            return True
+    return False
+
+
+def _tests_hold(when: When, fit: Fit) -> bool:
+    for prefix, tests in (("args.", when.args), ("env.", when.env), ("backend.", when.backend), ("", when.values)):
+        for name, test in tests.items():
+            value = fit.lookup(prefix + name)
+            given = fit.scene.given(name) if prefix == "args." else value
+            if not _passes(test, value, given, fit):
+                return False
+    return True
+
+
+def _passes(test: Test, value: Any, given: Any, fit: Fit) -> bool:
+    """`value` may be a default; `given` is only what the log shows."""
+    if not isinstance(test, dict):
+        return same_value(value, test)
+    for kind, wanted in test.items():
+        if kind == "set":
+            passed = (given is not None and given is not False) == wanted
+        elif kind in ("in", "not"):
+            options = wanted if isinstance(wanted, list) else [wanted]
+            passed = any(same_value(value, option) for option in options) == (kind == "in")
+        elif kind == "matches":
+            passed = value is not None and bool(fit.scene.searcher.search(str(wanted), as_text(value)))
+        else:
+            left, right = number(value), number(wanted)
+            if right is None:
+                right = number(fill("{" + str(wanted).strip("{}") + "}", fit.lookup))
+            passed = left is not None and right is not None and (left < right if kind == "below" else left > right)
+        if not passed:
+            return False
+    return True

@@ -1,0 +1,108 @@
+"""Finds the rules that fit a scene, best first, and turns them into matches."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from triage.analysis.diagnosis import Location, Match
+from triage.analysis.rules.base import RuleBase
+from triage.analysis.rules.conditions import Fit, Scene, fit_rule
+from triage.analysis.rules.fixes import fixes_for
+from triage.analysis.rules.model import Remedy, Rule
+from triage.analysis.rules.placeholders import fill_loosely
+from triage.analysis.rules.versions import ENGINE_TITLES
+
+# Fewer characters than this ("unexpected argument", "Unsupported model type") could be any program's words.
+_OWN_WORDS = 36
+
+
+@dataclass
+class Finding:
+    rule: Rule
+    fit: Fit
+    match: Match
+
+    def doubt_engine(self) -> None:
+        """The log does not tell whose settings to change."""
+        self.match.confidence = "medium"
+        self.match.fixes = [replace(fix, change=None, command=None) for fix in self.match.fixes]
+
+
+def findings(rules: RuleBase, kind: str, scene: Scene) -> Iterator[Finding]:
+    """A rule whose pattern times out is noted in the scene's searcher and left out."""
+    skipped = scene.searcher.skipped
+    error = scene.failure.text.lower() if scene.failure else ""
+    ranked = []
+    for rule_id in rules.candidates(kind, scene.engine, error, scene.events_text):
+        rule, literals = rules.unpack(rule_id)
+        try:
+            fit = None if rule_id in skipped else fit_rule(rule.when, scene)
+        except TimeoutError:
+            skipped.add(rule_id)
+            continue
+        if fit:
+            rank = (rule.confidence == "high", rule_id in rules.own, not fit.engine_assumed, fit.conditions)
+            ranked.append(((*rank, _literal_length(fit.matched, literals)), rule, fit))
+    for (*_, spelt_out), rule, fit in sorted(ranked, key=lambda each: each[0], reverse=True):
+        try:
+            fixes = fixes_for(rule, fit)
+        except TimeoutError:
+            skipped.add(rule.id)
+            continue
+        explanation = fill_loosely(rule.explanation, fit.lookup).strip()
+        match = Match(rule.id, rule.title, rule.confidence, explanation, _evidence(rule, fit), fixes)
+        finding = Finding(rule, fit, match)
+        if scene.failure and scene.failure.cause.symptom_only:
+            match.confidence = "medium"
+        if fit.engine_assumed and _may_be_another_program(fit, spelt_out):
+            finding.doubt_engine()
+        yield finding
+
+
+def worth_reading(found: Iterator[Finding], own: frozenset[str]) -> list[Finding]:
+    """The best finding. Broader rules mostly repeat it, so one follows only a team's rule, or one without fixes."""
+    best = next(found, None)
+    if best is None:
+        return []
+    if best.fit.engine_assumed:
+        if any(each.fit.engine_assumed and not set(each.rule.engines) & set(best.rule.engines) for each in found):
+            best.doubt_engine()  # Several engines say these words.
+        engines = " or ".join(ENGINE_TITLES[engine] for engine in best.rule.engines)
+        best.match.explanation += f" The log does not name its engine; this holds for {engines}."
+        return [best]
+    if best.match.fixes and best.rule.id not in own:
+        return [best]
+    touched = set().union(*map(_settings, best.rule.fixes))
+    for other in found:
+        # The other rule may move the same setting the other way.
+        clashing = {fix.id for fix in other.rule.fixes if touched & _settings(fix)}
+        other.match.fixes = [fix for fix in other.match.fixes if fix.id not in clashing]
+        if other.match.fixes and other.rule.category == best.rule.category and not other.fit.engine_assumed:
+            return [best, other]
+    return [best]
+
+
+def _may_be_another_program(fit: Fit, spelt_out: int) -> bool:
+    """Only the error speaks for the engine, and it says little, or its traceback never enters the engine."""
+    failure = fit.scene.failure
+    return fit.conditions == 1 and (spelt_out < _OWN_WORDS or bool(failure and failure.frames))
+
+
+def _settings(fix: Remedy) -> set[str]:
+    return {*fix.set, *fix.env, *fix.unset, *fix.container}
+
+
+def _literal_length(matched: str, literals: list[str]) -> int:
+    """How much of the matched text the pattern spelt out: `.*` earns nothing."""
+    lower = matched.lower()
+    starts = ((lower.find(literal), len(literal)) for literal in literals)
+    return len({index for start, length in starts if start >= 0 for index in range(start, start + length)})
+
+
+def _evidence(rule: Rule, fit: Fit) -> list[Location]:
+    run, failure, when = fit.scene.run, fit.scene.failure, rule.when
+    evidence = [*(failure.evidence if failure else ()), *fit.evidence]
+    if not evidence:
+        tested = (("args", when.args), ("env", when.env), ("backend", when.backend), ("packages", when.packages))
+        keys = (f"{section}.{name}" for section, names in tested for name in names)
+        evidence = [run.origins[key] for key in keys if key in run.origins] or [run.start]
+    return list(dict.fromkeys(evidence))

@@ -1,0 +1,108 @@
+"""Builds the Diagnosis from the facts and the rules."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from copy import deepcopy
+from dataclasses import replace
+from itertools import islice
+
+from triage.analysis.diagnosis import Action, Diagnosis, Match, Run
+from triage.analysis.facts import Facts, Failure, RunFacts
+from triage.analysis.rules.base import RuleBase
+from triage.analysis.rules.conditions import Fit, Scene
+from triage.analysis.rules.fixes import fixes_for
+from triage.analysis.rules.model import listed
+from triage.analysis.rules.patterns import Searcher
+from triage.analysis.rules.placeholders import fill_loosely
+from triage.analysis.rules.ranking import findings, worth_reading
+from triage.analysis.rules.similar import nearest, tracker_search_url
+from triage.analysis.rules.spelling import misspellings
+
+_MAX_SIMILAR = 2
+_MAX_INDEPENDENT = 50
+
+
+def diagnose(facts: Facts, rules: RuleBase) -> Diagnosis:
+    """Leaves the facts as they are, so that they can be stored and matched again."""
+    searcher = Searcher()
+    deciding = facts.deciding_run
+    judged = [_judge(run, rules, searcher) for run in facts.runs]
+    verdict, action = next(each for run, each in zip(facts.runs, judged, strict=True) if run is deciding)
+    warnings = _warnings(deciding, verdict.matches, rules, searcher)
+    notices = [f"The rule {rule} was skipped: its pattern took too long." for rule in sorted(searcher.skipped)]
+    if rules.faults:
+        notices.append("Some of the shipped rules are damaged and were skipped; `triage rules check` names them.")
+    return Diagnosis(
+        outcome=deciding.outcome,
+        phase=deciding.phase,
+        engine=replace(deciding.engine),
+        root_cause=verdict.root_cause,
+        action=action,
+        fingerprint=verdict.fingerprint,
+        matches=verdict.matches,
+        warnings=warnings,
+        next_steps=[*deciding.next_steps, *_search_step(deciding, verdict.matches)],
+        runs=[run for run, _ in judged],
+        redactions=list(facts.redactions),
+        notices=[*facts.notices, *notices],
+        args=dict(deciding.args),
+        backend=dict(deciding.backend),
+        environment=deepcopy(deciding.environment),
+        events=list(facts.events),
+    )
+
+
+def _judge(run: RunFacts, rules: RuleBase, searcher: Searcher) -> tuple[Run, Action | None]:
+    verdict = Run(run.outcome, run.start.file, run.start.line, None, None, [])
+    if run.outcome != "failed":
+        return verdict, None
+    verdict.fingerprint = run.fingerprint
+    if run.failure is None:
+        return verdict, "investigate"
+    scene = Scene(run, run.failure, searcher)
+    found = worth_reading(findings(rules, "cause", scene), rules.own)
+    best = found[0].rule if found else None
+    verdict.root_cause = cause = replace(run.failure.cause)
+    verdict.matches = [finding.match for finding in found]
+    settled = bool(found) and found[0].match.confidence == "high"
+    # A specific rule still knows more about a symptom than the parser's guess does.
+    knows_symptom = bool(best and best.confidence == "high" and cause.symptom_only and not found[0].fit.engine_assumed)
+    if best and (settled or knows_symptom or cause.category == "unknown"):
+        cause.category = best.category
+    if not settled and not cause.symptom_only:
+        verdict.matches += islice(_similar(rules, scene, run.failure), _MAX_SIMILAR)
+    return verdict, (best and best.action) or "investigate"
+
+
+def _similar(rules: RuleBase, scene: Scene, failure: Failure) -> Iterator[Match]:
+    for rule_id in nearest(rules, failure.text, scene.engine):
+        rule = rules.unpack(rule_id)[0]
+        if rule_id in scene.searcher.skipped:
+            continue
+        with suppress(TimeoutError):
+            # A rule that knows these very words and still did not match has ruled itself out.
+            if any(scene.searcher.search(each, failure.text) for each in rule.patterns + listed(rule.when.not_error)):
+                continue
+            # The launch is not edited on the strength of another error.
+            fixes = [replace(fix, change=None, command=None) for fix in fixes_for(rule, Fit(scene, scene.engine))]
+            yield Match(rule.id, rule.title, "low", fill_loosely(rule.explanation).strip(), failure.evidence[:1], fixes)
+
+
+def _search_step(run: RunFacts, matches: list[Match]) -> Iterator[str]:
+    failure = run.failure if run.outcome == "failed" else None
+    if not failure or failure.cause.symptom_only or failure.text.startswith("triage run:"):
+        return  # No tracker has a wrapper's cause, or our own words.
+    if not any(match.confidence == "high" for match in matches):
+        yield f"Search for other reports of this error: {tracker_search_url(run.engine.name, failure.stable_text)}"
+
+
+def _warnings(run: RunFacts, matches: list[Match], rules: RuleBase, searcher: Searcher) -> list[Match]:
+    scene = Scene(run, None, searcher)
+    warnings = {finding.rule.id: finding.match for finding in findings(rules, "warning", scene)}
+    for failure in run.independent[:_MAX_INDEPENDENT]:
+        fitting = findings(rules, "cause", Scene(run, failure, searcher))
+        finding = next((each for each in fitting if each.rule.when.error), None)
+        if finding and finding.match.confidence == "high":
+            warnings.setdefault(finding.rule.id, finding.match)
+    explained = {match.rule for match in matches}
+    return [*misspellings(scene), *(warning for warning in warnings.values() if warning.rule not in explained)]
