@@ -49,4 +49,5 @@ def spelt_out(groups: list[dict[str, Any]], engine: str | None) -> Iterator[dict
 
 
 def to_sign(fields: dict[str, Any]) -> Sign:
-    return Sign(**fields | {"meaning": Meaning[fields["meaning"].upper().replace("-", "_")]})
+    others = dict(fields)
+    return Sign(Meaning[others.pop("meaning").upper().replace("-", "_")], **others)
