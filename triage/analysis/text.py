@@ -1,6 +1,6 @@
 """The forms that a log takes between the stages."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 
@@ -10,6 +10,14 @@ class LogFile:
 
     name: str
     chunks: Iterable[bytes]  # About 1 MiB each, ending at a line's end unless one line is longer than that.
+
+
+@dataclass
+class Batch:
+    """Lines in the order in which they were written, about 1 MiB of them."""
+
+    text: bytes  # Each line ends in LF.
+    numbers: Sequence[int]  # For each, its line in the file. The lines of one record of an export share theirs.
 
 
 @dataclass(slots=True)

@@ -56,6 +56,16 @@ def peel(lines: Iterable[tuple[int, str]]) -> Iterator[Line]:
     yield from peeled
 
 
+def peel_alone(text: str) -> tuple[list[Line], bool]:
+    """What one line holds, and whether it is a piece that its neighbours complete."""
+    peeled = _Peeled()
+    outermost = _Layer(peeled, 0)
+    outermost.take(Line(0, drop_remnants(text)))
+    ready = len(peeled)
+    outermost.flush()
+    return peeled, len(peeled) > ready
+
+
 class _Peeled(list[Line]):
     """The lines that are ready to go out."""
 
