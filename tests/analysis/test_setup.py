@@ -3,8 +3,6 @@
 import pytest
 
 from tests.analysis.logs import VLLM_START, run_of, traceback
-from triage.analysis.catalog import all_signs
-from triage.analysis.catalog.anchors import anchors_of
 from triage.analysis.lines.readiness import is_ready_line
 from triage.analysis.stages import facts_of_text
 
@@ -98,15 +96,6 @@ def test_the_machine_from_nvidia_smi_and_collect_env():
 )
 def test_ready_lines(line, ready):
     assert is_ready_line(line) is ready
-
-
-def test_anchors_are_text_that_every_match_holds():
-    assert anchors_of(r"^Shard \d+ crashed(?: badly and for good)?") == [" crashed"]
-    assert anchors_of(r"(?:Liveness|Startup) x|colou?rless\.ok") == ["Liveness", "Startup", "rless.ok"]
-
-
-def test_every_sign_compiles_and_has_usable_anchors():
-    assert [sign.pattern for sign in all_signs() if not sign.regex or min(map(len, sign.anchors)) < 2] == []
 
 
 def test_a_word_names_the_engine_only_where_nothing_else_does():

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from triage.analysis.catalog.examples import sign_faults
 from triage.analysis.rules import RuleError, check_rules, load_rules
 from triage.analysis.rules.authoring import as_written
 from triage.analysis.rules.base import shipped_files
@@ -38,7 +39,7 @@ def list_rules(output: str) -> None:
 def check(path: Path | None) -> None:
     """Lint the rules in a folder or a file, by default the shipped ones, and run their examples.
 
-    Exits with 1 if there is a fault.
+    Without DIR, the examples of the catalog's signs are run too. Exits with 1 if there is a fault.
     """
     try:
         files = shipped_files() if path is None else rule_files(path)
@@ -47,9 +48,11 @@ def check(path: Path | None) -> None:
     if not files:
         raise click.ClickException(f"There is no .yaml or .yml file under {path or 'fixtures/rules'}.")
     shipped = path is None or path.resolve().is_relative_to(resource_dir("fixtures", "rules"))
-    faults = check_rules(files, shipped=shipped)
+    faults = [str(fault) for fault in check_rules(files, shipped=shipped)]
+    if path is None:
+        faults += [f"fixtures/catalog: `{sign.pattern}`: {fault}" for sign, fault in sign_faults()]
     for fault in faults:
-        click.echo(str(fault))
+        click.echo(fault)
     click.echo(f"{_counted(len(faults), 'fault') if faults else 'No faults'} in {_counted(len(files), 'file')}.")
     if faults:
         raise SystemExit(1)

@@ -1,0 +1,29 @@
+import pytest
+
+from triage.analysis.catalog import Meaning, Sign
+from triage.analysis.catalog.anchors import anchors_of
+from triage.analysis.catalog.examples import fault_of, sign_faults
+
+
+def test_anchors_are_text_that_every_match_holds():
+    assert anchors_of(r"^Shard \d+ crashed(?: badly and for good)?") == [" crashed"]
+    assert anchors_of(r"(?:Liveness|Startup) x|colou?rless\.ok") == ["Liveness", "Startup", "rless.ok"]
+
+
+def test_every_sign_fires_on_its_example():
+    assert [(sign.pattern, fault) for sign, fault in sign_faults()] == []
+
+
+@pytest.mark.parametrize(
+    ("meaning", "pattern", "example", "fault"),
+    [
+        (Meaning.CAUSE, "valve is stuck", "", "needs an `example`"),
+        (Meaning.CAUSE, "valve is stuck", "the pump is dry", "does not fit"),
+        (Meaning.CAUSE, r"\w+ \d+", "valve 4", "needs some plain text"),
+        (Meaning.CAUSE, "(?i)valve is stuck", "VALVE IS STUCK", "none of the anchors"),
+        (Meaning.CAUSE, "valve is stuck", "FutureWarning: the valve is stuck", "taken by the harmless sign"),
+        (Meaning.READY, "valve is open", "[Bug]: the valve is open", "taken by the ignore sign"),
+    ],
+)
+def test_a_sign_that_cannot_fire_is_refused(meaning, pattern, example, fault):
+    assert fault in fault_of(Sign(meaning, pattern, example, anchors=anchors_of(pattern)))
