@@ -4,7 +4,7 @@ import os
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import django_stubs_ext
 import environ
@@ -30,6 +30,19 @@ def _url(name: str, *schemes: str) -> str:
     if url and urlsplit(url).scheme not in schemes:
         raise ImproperlyConfigured(f"TRIAGE_{name} must start with {' or '.join(f'{s}://' for s in schemes)}.")
     return url
+
+
+def _redis_url() -> str:
+    url = urlsplit(given := _url("REDIS_URL", "redis", "rediss"))
+    if url.scheme != "rediss":
+        return given
+    # Left to itself, kombu accepts any certificate.
+    options = {"ssl_cert_reqs": "required"} | dict(parse_qsl(url.query))
+    wanted = options["ssl_cert_reqs"] = options["ssl_cert_reqs"].lower().removeprefix("cert_")
+    if wanted not in ("required", "optional", "none"):
+        raise ImproperlyConfigured("ssl_cert_reqs in TRIAGE_REDIS_URL must be required or none.")
+    options.setdefault("ssl_check_hostname", str(wanted != "none"))
+    return url._replace(query=urlencode(options)).geturl()
 
 
 def _limits() -> Limits:
@@ -90,7 +103,7 @@ def _plotly_scripts() -> Path:
 
 DATA_DIR = prepare_data_dir()
 BASE_URL = _url("BASE_URL", "https", "http").rstrip("/")
-REDIS_URL = _url("REDIS_URL", "redis", "rediss")
+REDIS_URL = _redis_url()
 ALLOW_PRIVATE_WEBHOOKS = _flag("ALLOW_PRIVATE_WEBHOOKS")
 METRICS_TOKEN = _text("METRICS_TOKEN")
 HEARTBEAT_FILE = _text("HEARTBEAT_FILE")
