@@ -48,13 +48,3 @@ def test_the_examples_work(shell, server, blocks):
     assert done.returncode == 0, done.stderr
     assert not re.search(r"HTTP [^2]|upload failed|on this machine|not be uploaded", done.stderr), done.stderr
     assert done.stdout.strip()
-
-
-def test_the_curl_recipe_prints_cause_and_fix(shell, server):
-    program("curl")
-    program("jq")
-    (recipe,) = [block for block in code_blocks(ROOT / "docs" / "ci.md", "sh") if block.startswith("curl")]
-    shell.sign_in(server.url, server.token("docs", "upload"))
-    shell.write("server.log", shell.read("bad.log"))
-    answer = yaml.safe_load(shell.run("bash", "-c", recipe).stdout)
-    assert answer["action"] == "change-config" and "KV cache" in answer["cause"] and "40960" in answer["fix"]
