@@ -1,27 +1,27 @@
 """The API client. Every request is safe to repeat, so all of them retry."""
 
 import os
-import random
 import sys
 import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 
 import httpx
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_exponential, wait_random_exponential
 
 from triage.analysis.changes import Change
 from triage.analysis.diagnosis import Diagnosis
 from triage.analysis.records import from_json
 from triage.cli.exits import say
 from triage.cli.remote.parcel import Parcel
+from triage.formats.retry_after import seconds_to_wait
 from triage.formats.safety import one_line
 
 ATTEMPTS = 5
-FIRST_PAUSE = 0.5  # Seconds; doubles with each attempt.
+# From 0.25 to 0.5 s, doubling. The random half keeps pods that crash together from retrying together.
+_BACKOFF = wait_exponential(0.25) + wait_random_exponential(0.25)
 LONGEST_POLL = 2.0
 CONNECT_TIMEOUT = 5.0
 SERVER_SIDE_WAIT = 10  # Well below the idle limits of proxies.
@@ -34,6 +34,14 @@ class NotSent(Exception):
 
 class Unreachable(NotSent):
     """The server, or the way to it, is at fault."""
+
+
+class _Passing(Unreachable):
+    """Worth another attempt."""
+
+    def __init__(self, problem: str, retry_after: float = 0.0) -> None:
+        super().__init__(problem)
+        self.retry_after = retry_after
 
 
 class Refused(NotSent):
@@ -114,28 +122,28 @@ class Client:
         self.deadline += time.monotonic() - started
 
     def _with_retries(self, request: Callable[[httpx.Client], httpx.Response]) -> Report:
-        attempt = 0
-        while True:
-            pause = (
-                FIRST_PAUSE * 2**attempt * random.uniform(0.5, 1)
-            )  # Jitter: pods that crash together retry together.
-            attempt += 1
-            try:
-                with self._connect() as http:
-                    response = request(http)
-            except httpx.RequestError as error:
-                problem = f"cannot reach {self.server.url} ({one_line(str(error)) or type(error).__name__})"
-            else:
-                if response.is_success:
-                    return self._parse(response)
-                problem = f"{self.server.url} answered {_describe(response)}"
-                if not response.is_server_error and response.status_code not in PASSING_STATUSES:
-                    raise Refused(problem)
-                pause = max(pause, _retry_after(response))
-            if attempt == ATTEMPTS or pause >= self._time_left():
-                raise Unreachable(problem)
-            say(f"{problem}; trying again in {pause:.1f} s")
-            time.sleep(pause)
+        retrying = Retrying(
+            retry=retry_if_exception_type(_Passing),
+            wait=lambda state: max(_BACKOFF(state), _failure(state).retry_after),
+            stop=lambda state: state.attempt_number == ATTEMPTS or state.upcoming_sleep >= self._time_left(),
+            before_sleep=lambda state: say(f"{_failure(state)}; trying again in {state.upcoming_sleep:.1f} s"),
+            reraise=True,
+        )
+        return retrying(self._attempt, request)
+
+    def _attempt(self, request: Callable[[httpx.Client], httpx.Response]) -> Report:
+        try:
+            with self._connect() as http:
+                response = request(http)
+        except httpx.RequestError as error:
+            reason = one_line(str(error)) or type(error).__name__
+            raise _Passing(f"cannot reach {self.server.url} ({reason})") from error
+        if response.is_success:
+            return self._parse(response)
+        problem = f"{self.server.url} answered {_describe(response)}"
+        if response.is_server_error or response.status_code in PASSING_STATUSES:
+            raise _Passing(problem, seconds_to_wait(response.headers.get("Retry-After", "")))
+        raise Refused(problem)
 
     def _connect(self) -> httpx.Client:
         silence = max(self._time_left(), 1.0)
@@ -162,15 +170,10 @@ def _describe(response: httpx.Response) -> str:
     return one_line(f"{response.status_code} {response.reason_phrase}{': ' * bool(detail)}{detail}", 400)
 
 
-def _retry_after(response: httpx.Response) -> float:
-    """The header holds seconds or a date."""
-    value = response.headers.get("Retry-After", "").strip()
-    if value.isdecimal():
-        return float(value)
-    try:
-        return (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds()
-    except (ValueError, TypeError):
-        return 0.0
+def _failure(state: RetryCallState) -> _Passing:
+    error = state.outcome.exception() if state.outcome else None
+    assert isinstance(error, _Passing)  # Nothing else is retried.
+    return error
 
 
 def _with_progress_bar(blocks: Iterator[bytes], size: int) -> Iterator[bytes]:
