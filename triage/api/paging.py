@@ -1,4 +1,7 @@
-"""Cursor paging, newest first. Rows that arrive or go meanwhile never shift a page."""
+"""Cursor paging, newest first. Rows that arrive or go meanwhile never shift a page.
+
+django-ninja's CursorPagination counts its way through rows of the same time, so it skips one when another is deleted.
+"""
 
 import base64
 from datetime import UTC, datetime
