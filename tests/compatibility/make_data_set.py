@@ -45,7 +45,7 @@ def add_people():
     project = members.create_project("fleet", owner)
     project.retention_days = 3650
     project.save()
-    members.add_member(project, "milo", "member")
+    project.members.create(user=User.objects.create_user("milo"))
     sign_in.create_sign_in_link(owner)
     throttle.allow_sign_in_attempt("milo", "192.0.2.1")
     token, _ = tokens.create_token(project, ["admin"], "ci")

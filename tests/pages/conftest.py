@@ -27,9 +27,7 @@ def visitor(browser, server, operator_session):
 
 @pytest.fixture
 def member(project, django_user_model):
-    from triage.projects.members import add_member
-
-    return add_member(project, "mika")[0].user
+    return project.members.create(user=django_user_model.objects.create_user("mika")).user
 
 
 @pytest.fixture

@@ -119,6 +119,7 @@ def test_a_member_is_invited_signs_in_and_is_removed(visitor, browser, server):
     with browser.new_context(base_url=server.url) as context:
         noor = Visitor(context.new_page())
         noor.page.goto(link)
+        noor.press("Create my account")
         for label in ("New password", "New password again"):
             noor.page.get_by_label(label, exact=True).fill("seven slow ferries")
         noor.press("Set the password")
@@ -129,7 +130,9 @@ def test_a_member_is_invited_signs_in_and_is_removed(visitor, browser, server):
         noor.press("Sign in")
         expect(noor.page).to_have_url(visitor.project_url)
 
+        visitor.open("/members")
         page.get_by_label("Manage noor").click()
+        visitor.follow("Remove")
         visitor.press("Remove")
         expect(page.get_by_role("status")).to_contain_text("no longer a member")
         assert noor.page.goto(visitor.project_url).status == 404

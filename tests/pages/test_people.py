@@ -1,31 +1,45 @@
 import re
 
-from triage.projects.members import add_member
-from triage.projects.models import SignInLink
-from triage.projects.tokens import find_token
+import pytest
+
+from triage.projects.tokens import create_token, find_token
 
 
-def test_an_existing_account_gets_no_link(owner_client, project, outsider):
-    """The link would let this project's owner into the account's other projects."""
-    page = owner_client.post(f"/projects/{project.pk}/members", {"username": "otto", "role": "member"}, follow=True)
-    assert b"already has an account" in page.content
-    membership = project.members.get(user=outsider)
-    assert owner_client.post(f"/projects/{project.pk}/members/{membership.pk}/link").status_code == 403
-    assert not SignInLink.objects.exists()
+@pytest.mark.parametrize("action", ["remove", "demote"])
+def test_what_someone_made_ends_with_their_role_unless_it_is_kept(owner_client, project, member, settings, action):
+    settings.ALLOW_PRIVATE_WEBHOOKS = True
+    here, membership = f"/projects/{project.pk}", member.memberships.get()
+    owner_client.post(f"{here}/members/{membership.pk}/promote")
+    mika = type(owner_client)()
+    mika.force_login(member)
+    secrets = {"of the operator": create_token(project, name="of the operator")[1]}
+    for client, name in [(mika, "laptop"), (mika, "nightly"), (owner_client, "release")]:
+        page = client.post(f"{here}/tokens", {"name": name, "scope": "admin"})
+        secrets[name] = re.search(r"triage_[0-9a-f]+", page.text)[0]
+        client.post(f"{here}/notifications", {"kind": "slack", "url": f"http://127.0.0.1/{name}"})
+    for page in ("tokens", "notifications"):
+        assert sorted(re.findall(r"by (mika|olive)", owner_client.get(f"{here}/{page}").text)) == [
+            "mika",
+            "mika",
+            "olive",
+        ]
 
+    address = f"{here}/members/{membership.pk}/{action}"
+    page = owner_client.get(address).text
+    assert "laptop" in page and "nightly" in page and "release" not in page and "no recorded maker" in page
+    keep = [f"token-{find_token(secrets['nightly']).pk}", f"destination-{project.destinations.all()[1].pk}"]
+    assert all(f'value="{each}"' in page for each in keep)
+    owner_client.post(address, {"keep": keep})
 
-def test_an_invitation_can_be_renewed_only_until_it_is_used(owner_client, project):
-    membership, _ = add_member(project, "nia")
-    address = f"/projects/{project.pk}/members/{membership.pk}/link"
-    link = re.search(r"/sign-in/[\w-]+", owner_client.post(address).content.decode())[0]
-    assert type(owner_client)().post(link)["Location"] == "/account"
-    assert owner_client.post(address).status_code == 403
+    assert [name for name, secret in secrets.items() if not find_token(secret)] == ["laptop"]
+    assert [each.url.rpartition("/")[2] for each in project.destinations.all()] == ["nightly", "release"]
+    assert [each.role for each in member.memberships.all()] == ["member"] * (action == "demote")
 
 
 def test_the_last_owner_stays(owner_client, project):
     membership = project.members.get()
     removed = owner_client.post(f"/projects/{project.pk}/members/{membership.pk}/remove", follow=True)
-    demoted = owner_client.post(f"/projects/{project.pk}/members", {"username": "olive", "role": "member"})
+    demoted = owner_client.post(f"/projects/{project.pk}/members/{membership.pk}/demote", follow=True)
     assert b"needs an owner" in removed.content and b"needs an owner" in demoted.content
     assert project.members.get().role == "owner"
 

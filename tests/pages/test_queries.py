@@ -6,7 +6,7 @@ from django.test.utils import CaptureQueriesContext
 
 from tests.support.logs import crash_log, healthy_log, unknown_crash_log
 from triage.notifications.models import Destination
-from triage.projects.members import add_member
+from triage.projects.invitations import invite
 from triage.projects.tokens import create_token
 
 MOST_QUERIES = 16
@@ -28,11 +28,12 @@ PAGES = [
 
 
 @pytest.fixture
-def grow(project, upload):
+def grow(project, upload, django_user_model):
     def grow(word):
-        user = add_member(project, word)[0].user
-        create_token(project, name=word)
-        Destination.objects.create(project=project, kind="slack", url=f"https://{word}.invalid/")
+        user = project.members.create(user=django_user_model.objects.create_user(word)).user
+        invite(project, f"new-{word}", "member", user)
+        create_token(project, name=word, maker=user)
+        Destination.objects.create(project=project, kind="slack", url=f"https://{word}.invalid/", created_by=user)
         labels = {"team": "search", word: word}
         upload(healthy_log(), labels)
         unexplained = upload(unknown_crash_log(f"the {word} overslept"), labels).issue

@@ -80,7 +80,9 @@ def test_changing_a_password_takes_the_old_one(owner_client, owner):
 
 
 @pytest.mark.parametrize(("seconds_later", "is_set"), [(0, True), (RECOVERY_SECONDS + 1, False)])
-def test_a_link_recovers_a_lost_password_for_a_while(client, owner, monkeypatch, seconds_later, is_set):
+def test_a_link_recovers_the_operators_password_for_a_while(client, owner, monkeypatch, seconds_later, is_set):
+    owner.is_superuser = True
+    owner.save()
     client.post(create_sign_in_link(owner))
     later = time.time() + seconds_later
     monkeypatch.setattr(time, "time", lambda: later)

@@ -1,11 +1,12 @@
 from datetime import timedelta
 
 import pytest
+from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.utils import timezone
 
 from triage.projects import throttle
-from triage.projects.members import add_member, ensure_operator, is_owner, projects_of, remove_member
+from triage.projects.members import ensure_operator, is_owner, projects_of, set_role
 from triage.projects.models import SignInAttempt, SignInLink, Token
 from triage.projects.sign_in import consume_sign_in_link, create_sign_in_link, peek_sign_in_link
 from triage.projects.tokens import create_token, find_token, revoke_token
@@ -34,27 +35,20 @@ def test_a_sign_in_link_expires(owner):
 
 
 def test_a_member_sees_only_their_projects_and_the_operator_all(project, other_project):
-    member, is_new = add_member(project, "mina")
-    assert is_new
-    assert not member.user.has_usable_password()
+    member = project.members.create(user=User.objects.create_user("mina"))
     assert list(projects_of(member.user)) == [project]
     assert not is_owner(member.user, project)
     assert set(projects_of(ensure_operator())) == {project, other_project}
     assert ensure_operator() == ensure_operator()
 
 
-def test_an_existing_account_is_not_reported_as_new_whatever_its_case(project, other_project):
-    member, is_new = add_member(project, "RORY")
-    assert (member.user.username, is_new) == ("rory", False)
-
-
 def test_the_last_owner_can_neither_leave_nor_step_down(project, owner):
     with pytest.raises(ValidationError, match="needs an owner"):
-        remove_member(project, owner)
+        set_role(project, owner, None)
     with pytest.raises(ValidationError, match="needs an owner"):
-        add_member(project, owner.username, "member")
-    add_member(project, "mina", "owner")
-    remove_member(project, owner)
+        set_role(project, owner, "member")
+    project.members.create(user=User.objects.create_user("mina"), role="owner")
+    set_role(project, owner, None)
     assert not projects_of(owner)
 
 

@@ -3,11 +3,13 @@ import hashlib
 import hmac
 import ssl
 import subprocess
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
 from django.core.exceptions import ValidationError
 from django.utils import timezone
+from django.utils.http import http_date
 
 from tests.support.logs import crash_log, healthy_log, unknown_crash_log
 from tests.support.receiver import Receiver
@@ -15,7 +17,7 @@ from tests.support.requirements import program
 from triage.issues.actions import set_state
 from triage.notifications.destinations import add_destination
 from triage.notifications.guard import is_public
-from triage.notifications.models import Delivery
+from triage.notifications.models import Delivery, Destination
 from triage.notifications.sending import RETRY_DELAYS, attempt_delivery
 from triage.pipeline.notify import send_test
 
@@ -84,6 +86,57 @@ def test_retries_end(webhook, receiver):
     webhook.refresh_from_db()
     assert len(receiver.requests) == len(RETRY_DELAYS) + 1
     assert "Gave up" in webhook.last_result
+
+
+@pytest.mark.parametrize(
+    ("header", "seconds"),
+    [("900", 900), ("a date", 900), ("9" * 400, 24 * 3600), ("soon", 5), ("-4", 5), ("Sun Nov  6 08:49:37 1994", 5)],
+    ids=lambda value: str(value)[:12],
+)
+def test_retry_after_sets_the_next_attempt(webhook, receiver, header, seconds):
+    before = timezone.now()
+    receiver.statuses = [429]
+    receiver.headers = {"Retry-After": http_date(before.timestamp() + 901) if header == "a date" else header}
+    send_test(webhook)
+    deliver()
+    wait = timedelta(seconds=seconds)
+    assert before + wait <= Delivery.objects.get().due_at <= timezone.now() + wait + timedelta(seconds=1)
+
+
+def test_retry_after_holds_the_other_messages_too(webhook, receiver, upload):
+    receiver.statuses, receiver.headers = [503], {"Retry-After": "900"}
+    upload(crash_log())
+    upload(unknown_crash_log())
+    deliver()
+    assert len(receiver.requests) == 1
+    assert not Delivery.objects.filter(due_at__lt=timezone.now() + timedelta(seconds=800)).exists()
+    Destination.objects.update(paused_until=timezone.now())
+    deliver()
+    assert (len(receiver.requests), Delivery.objects.count()) == (3, 0)
+
+
+def test_410_turns_the_destination_off_until_a_test_succeeds(webhook, receiver, upload, owner_client, project):
+    receiver.statuses = [410]
+    upload(crash_log())
+    upload(unknown_crash_log("the baker overslept"))
+    deliver()
+    upload(unknown_crash_log("the pilot is lost"))
+    deliver()
+    assert (len(receiver.requests), Delivery.objects.count()) == (1, 0)
+    assert "410 Gone" in owner_client.get(f"/projects/{project.pk}/notifications").text
+    send_test(webhook)
+    deliver()
+    upload(unknown_crash_log("the mason went home"))
+    deliver()
+    assert [request.json["type"] for request in receiver.requests] == ["issue.new", "test", "issue.new"]
+
+
+def test_a_slow_receiver_is_waited_for(webhook, receiver):
+    receiver.delay = 5.5
+    send_test(webhook)
+    deliver()
+    webhook.refresh_from_db()
+    assert webhook.last_succeeded
 
 
 def test_a_redirect_is_not_followed(webhook, receiver):

@@ -1,3 +1,4 @@
+from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 
 from triage.notifications.guard import RefusedDestination, checked_addresses, parse_url
@@ -6,9 +7,9 @@ from triage.notifications.signing import new_secret
 from triage.projects.models import Project
 
 
-def add_destination(project: Project, kind: str, url: str) -> Destination:
+def add_destination(project: Project, kind: str, url: str, maker: User | None = None) -> Destination:
     """The address is checked now, for a quick answer, and again before each request."""
-    destination = Destination(project=project, kind=kind, url=url.strip(), secret=new_secret())
+    destination = Destination(project=project, kind=kind, url=url.strip(), secret=new_secret(), created_by=maker)
     try:
         checked_addresses(parse_url(destination.url))
     except (RefusedDestination, ConnectionError) as error:

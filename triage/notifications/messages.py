@@ -24,7 +24,7 @@ def announce(report: Report, news: News) -> list[Delivery]:
     issue, diagnosis = report.issue, report.diagnosis
     assert issue and diagnosis  # News comes only from counting a diagnosed report in its issue.
     deliveries = []
-    for destination in Destination.objects.filter(project=report.project_id):
+    for destination in Destination.objects.filter(project=report.project_id, disabled=False):
         build = _slack_message if destination.kind == Destination.Kind.SLACK else _webhook_message
         deliveries.append(_queue(destination, build(news, issue, report, diagnosis), report))
     return deliveries

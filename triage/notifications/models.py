@@ -1,5 +1,6 @@
 from urllib.parse import urlsplit
 
+from django.contrib.auth.models import User
 from django.db import models
 
 from triage.projects.keys import new_id
@@ -16,6 +17,9 @@ class Destination(models.Model):
     kind = models.CharField(max_length=10, choices=Kind)
     url = models.CharField(max_length=1000)
     secret = models.CharField(max_length=100)  # Signs each request, so it cannot be stored hashed.
+    created_by = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="+")
+    disabled = models.BooleanField(default=False)  # It answered 410. Only a test is sent, until one succeeds.
+    paused_until = models.DateTimeField(null=True, blank=True)  # By its Retry-After.
     created_at = models.DateTimeField(auto_now_add=True)
     last_attempt_at = models.DateTimeField(null=True)
     last_succeeded = models.BooleanField(null=True)

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST
 
 from triage.notifications.destinations import add_destination
 from triage.notifications.models import Destination
-from triage.pages.access import owned_project_or_404
+from triage.pages.access import owned_project_or_404, user_of
 from triage.pages.rendering import render_page
 from triage.pipeline.notify import send_test
 
@@ -26,14 +26,15 @@ def destinations(request: HttpRequest, project_id: int) -> HttpResponse:
     form, secret = DestinationForm(request.POST if request.method == "POST" else None), None
     if form.is_valid():
         try:
-            added = add_destination(project, **form.cleaned_data)
+            added = add_destination(project, **form.cleaned_data, maker=user_of(request))
         except ValidationError as error:
             form.add_error("url", error.messages)
         else:
             if added.kind != Destination.Kind.WEBHOOK:
                 return redirect("destinations", project.pk)
             form, secret = DestinationForm(), added.secret
-    context = {"project": project, "is_owner": True, "form": form, "secret": secret}
+    listed = project.destinations.select_related("created_by")
+    context = {"destinations": listed, "project": project, "is_owner": True, "form": form, "secret": secret}
     return render_page(request, "people/destinations.html", context, status=400 if form.errors else 200)
 
 

@@ -15,11 +15,13 @@ from django.shortcuts import redirect
 from django.views.decorators.cache import never_cache
 
 from triage.pages.access import user_of
+from triage.pages.invitation import invitation_page
 from triage.pages.rendering import render_page
 from triage.projects import throttle
+from triage.projects.invitations import find_invitation
 from triage.projects.sign_in import consume_sign_in_link, peek_sign_in_link
 
-# A link is also how a lost password is recovered: for this long after it, the old one is not asked for.
+# The operator's password outlasts a link. To recover a lost one, it is not asked for until this long after the link.
 RECOVERY_SECONDS = 15 * 60
 _LOOPBACK = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?")
 _PREVIEWER = re.compile(r"bot|preview|externalhit|whatsapp|slack", re.IGNORECASE)
@@ -56,6 +58,8 @@ class SignIn(LoginView):
 @never_cache
 def sign_in_link(request: HttpRequest, token: str) -> HttpResponse:
     """Chat and mail programs fetch the links that they see, so the link is spent only by a press of its button."""
+    if invitation := find_invitation(token):
+        return invitation_page(request, invitation)
     if request.method != "POST" and not _opened_on_this_machine(request):
         invited = peek_sign_in_link(token)
         return render_page(request, "people/sign_in_link.html", {"invited": invited}, status=200 if invited else 410)

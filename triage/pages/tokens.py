@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from triage.pages.access import owned_project_or_404
+from triage.pages.access import owned_project_or_404, user_of
 from triage.pages.rendering import render_page
 from triage.projects.models import Token
 from triage.projects.tokens import create_token, revoke_token
@@ -30,9 +30,9 @@ def tokens(request: HttpRequest, project_id: int) -> HttpResponse:
     form, secret = TokenForm(request.POST if request.method == "POST" else None), None
     if form.is_valid():
         # Shown in this answer rather than after a redirect, for which the secret would have to be stored.
-        _, secret = create_token(project, [form.cleaned_data["scope"]], form.cleaned_data["name"])
+        _, secret = create_token(project, [form.cleaned_data["scope"]], form.cleaned_data["name"], user_of(request))
         form = TokenForm()
-    live = project.tokens.filter(revoked_at=None).order_by("-created_at")
+    live = project.tokens.filter(revoked_at=None).select_related("created_by").order_by("-created_at")
     context = {"project": project, "is_owner": True, "form": form, "secret": secret, "tokens": live}
     return render_page(request, "people/tokens.html", context, status=400 if form.errors else 200)
 

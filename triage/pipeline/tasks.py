@@ -6,7 +6,7 @@ import time
 from django.db import InterfaceError, OperationalError, close_old_connections
 
 from triage.notifications.models import Delivery
-from triage.notifications.sending import attempt_delivery
+from triage.notifications.sending import TASK_SECONDS, attempt_delivery
 from triage.pipeline import large_logs
 from triage.pipeline.celery import app
 
@@ -45,7 +45,7 @@ def _analyze(report_id: str) -> None:
         wake_for_delivery(delivery)
 
 
-@app.task(name="triage.notify", soft_time_limit=20, time_limit=30)  # type: ignore[untyped-decorator]
+@app.task(name="triage.notify", soft_time_limit=TASK_SECONDS, time_limit=TASK_SECONDS + 10)  # type: ignore[untyped-decorator]
 def notify(delivery_id: str, attempt: int) -> None:
     close_old_connections()
     attempt_delivery(delivery_id, attempt)

@@ -5,7 +5,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import QuerySet
 
-from triage.projects.models import Member, Project
+from triage.projects.models import Member, Project, SignInLink
 
 OPERATOR_NAME = "admin"
 FIRST_PROJECT_NAME = "default"
@@ -44,32 +44,19 @@ def create_project(name: str, owner: User) -> Project:
 
 
 @transaction.atomic
-def add_member(project: Project, username: str, role: str = Member.Role.MEMBER) -> tuple[Member, bool]:
-    """Adds a user, or changes their role. Also tells whether the account is new.
-
-    Only a new account may be handed a sign-in link: one for an existing account would open its other projects.
-    """
+def set_role(project: Project, user: User, role: str | None) -> None:
+    """None removes them. Whoever is not left an owner loses the invitations that they gave, which they could use."""
     lock_project(project.pk)
-    username = User.normalize_username(username.strip())
-    user = User.objects.filter(username__iexact=username).first()
-    is_new = user is None
-    if user is None:
-        user = User(username=username)
-        user.set_unusable_password()
-        user.full_clean()
-        user.save()
     if role != Member.Role.OWNER:
         _keep_an_owner(project, leaving=user)
-    member, _ = Member.objects.update_or_create(project=project, user=user, defaults={"role": Member.Role(role)})
-    return member, is_new
-
-
-@transaction.atomic
-def remove_member(project: Project, user: User) -> None:
-    lock_project(project.pk)
-    _keep_an_owner(project, leaving=user)
+        project.invitations.filter(created_by=user).delete()
+    project.invitations.filter(name__iexact=user.username).delete()
+    if role:
+        project.members.filter(user=user).update(role=Member.Role(role))
+        return
     project.members.filter(user=user).delete()
     project.issues.filter(assignee=user).update(assignee=None)
+    SignInLink.objects.filter(user=user).delete()
 
 
 def _keep_an_owner(project: Project, leaving: User) -> None:

@@ -37,6 +37,20 @@ class Member(models.Model):
         return f"{self.user} in {self.project}"
 
 
+class Invitation(models.Model):
+    """Membership for whoever holds its link. A name proves nothing here, since anyone invited can take any free one."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="invitations")
+    name = models.CharField(max_length=150)  # Whom it is meant for, and the name offered for a new account.
+    role = models.CharField(max_length=10, choices=Member.Role)
+    digest = models.CharField(max_length=64, unique=True)
+    created_by = models.ForeignKey(User, models.CASCADE, related_name="+")
+    expires_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"Invitation for {self.name}"
+
+
 class Token(models.Model):
     class Scope(models.TextChoices):
         UPLOAD = "upload"
@@ -48,6 +62,7 @@ class Token(models.Model):
     scopes = models.JSONField()
     digest = models.CharField(max_length=64, unique=True)
     hint = models.CharField(max_length=4)  # The secret's last characters, to tell tokens apart.
+    created_by = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
     last_used_at = models.DateTimeField(null=True)
     revoked_at = models.DateTimeField(null=True)
@@ -62,9 +77,22 @@ class Token(models.Model):
         return scope in self.scopes or self.Scope.ADMIN in self.scopes
 
 
+class AnalysisTotal(models.Model):
+    """What /metrics counts. It only grows, as a counter must, which a count of the reports would not."""
+
+    project = models.OneToOneField(Project, models.CASCADE, primary_key=True, related_name="+")
+    reports = models.BigIntegerField(default=0)
+    report_seconds = models.FloatField(default=0)
+    analysis_seconds = models.FloatField(default=0)
+
+    def __str__(self) -> str:
+        return f"Totals of {self.project}"
+
+
 class SignInLink(models.Model):
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
     digest = models.CharField(max_length=64, unique=True)
+    account_state = models.CharField(max_length=64, default="")  # The link works only while the account is still so.
     expires_at = models.DateTimeField()
 
     def __str__(self) -> str:

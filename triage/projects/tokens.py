@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Iterable
 from datetime import timedelta
 
+from django.contrib.auth.models import User
 from django.db.models import Case, F, Q, Value, When
 from django.utils import timezone
 
@@ -15,11 +16,15 @@ PREFIX = "triage_"  # Lets secret scanners, ours among them, recognise a token.
 RATE_WINDOW = timedelta(minutes=1)
 
 
-def create_token(project: Project, scopes: Iterable[str] = (Token.Scope.UPLOAD,), name: str = "") -> tuple[Token, str]:
+def create_token(
+    project: Project, scopes: Iterable[str] = (Token.Scope.UPLOAD,), name: str = "", maker: User | None = None
+) -> tuple[Token, str]:
     """The row and its secret, which cannot be had again."""
     secret = PREFIX + secrets.token_hex(20)
     names = sorted({Token.Scope(scope).value for scope in scopes})
-    token = Token(project=project, name=name, scopes=names, digest=digest_of(secret), hint=secret[-4:])
+    token = Token(
+        project=project, name=name, scopes=names, digest=digest_of(secret), hint=secret[-4:], created_by=maker
+    )
     token.full_clean(exclude=["last_used_at", "revoked_at", "window_started_at"])
     token.save()
     return token, secret
