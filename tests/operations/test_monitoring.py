@@ -13,7 +13,7 @@ from tests.support.documents import ROOT
 from tests.support.logs import crash_log, healthy_log, unknown_crash_log
 from tests.support.server import Server
 from triage.pipeline.leases import give_up
-from triage.pipeline.reports import accept_upload, retry_report
+from triage.pipeline.reports import accept_upload, delete_report, retry_report
 from triage.projects.tokens import create_token
 from triage.reports.models import Report
 from triage.site.logs import JsonFormatter, TextFormatter
@@ -49,6 +49,7 @@ def test_metrics_give_queue_age_times_and_the_share_explained(scrape, upload, pr
 
     values = scrape()
     assert 3600 <= values.pop("triage_queue_age_seconds") < 3700
+    assert 0 < values.pop("triage_analysis_seconds_sum") < values.pop("triage_report_seconds_sum")
     assert values == {
         "triage_unfinished_reports queued": 1,
         "triage_unfinished_reports running": 0,
@@ -60,6 +61,8 @@ def test_metrics_give_queue_age_times_and_the_share_explained(scrape, upload, pr
         "triage_analysis_seconds 0.5": 3,
         "triage_analysis_seconds 0.95": 5,
         "triage_analysis_seconds 1": 5,
+        "triage_report_seconds_count": 5,
+        "triage_analysis_seconds_count": 5,
         "triage_explained_ratio fleet": 0.75,
     }
 
@@ -67,6 +70,19 @@ def test_metrics_give_queue_age_times_and_the_share_explained(scrape, upload, pr
     assert scrape()["triage_finished_reports error"] == 1
     retry_report(waiting)
     assert scrape()["triage_queue_age_seconds"] < 100
+
+
+def test_a_summary_has_a_count_and_a_sum_that_never_fall(scrape, upload):
+    def totals():
+        return {name: value for name, value in scrape().items() if name.endswith(("_count", "_sum"))}
+
+    assert list(totals().values()) == [0] * 4
+    old, deleted = reports = upload(crash_log()), upload(healthy_log())
+    seconds = sum((report.finished_at - report.queued_at).total_seconds() for report in reports)
+    Report.objects.filter(pk=old.pk).update(finished_at=timezone.now() - timedelta(days=2))
+    delete_report(deleted)
+    assert totals()["triage_report_seconds_count"] == 2
+    assert totals()["triage_report_seconds_sum"] == pytest.approx(seconds)
 
 
 @pytest.mark.parametrize("formatter", [JsonFormatter(), TextFormatter()])

@@ -22,6 +22,7 @@ from triage.reports.logs import read_chunks
 from triage.reports.models import Report
 from triage.reports.outages import StorageUnavailable
 from triage.reports.results import save_result
+from triage.reports.totals import count_in_totals
 
 logger = logging.getLogger(__name__)
 
@@ -64,6 +65,7 @@ def _finish(leased: Report, facts: Facts, diagnosis: Diagnosis, rules_digest: st
     if report is None:
         return []
     save_result(report, facts, diagnosis, parser_version=PARSER_VERSION, rules_digest=rules_digest)
+    count_in_totals(report)
     news = count_in_issue(report)
     return announce(report, news) if news else []
 

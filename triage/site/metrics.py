@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
-from django.db.models import Count, Min, Q
+from django.db.models import Count, Min, Q, Sum
 from django.http import Http404, HttpRequest, HttpResponse
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare
@@ -16,7 +16,7 @@ from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from triage.projects.models import Project
+from triage.projects.models import AnalysisTotal, Project
 from triage.reports.models import Report
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -71,16 +71,20 @@ def _finished_since(start: datetime) -> Iterator[Metric]:
     done = recent.filter(status=Report.Status.DONE).order_by("-finished_at")
     times = done.values_list("queued_at", "started_at", "finished_at")[:MOST_TIMED_REPORTS]
     whole = [end - queued for queued, _, end in times if end]
-    yield _summary("triage_report_seconds", "From acknowledgement to diagnosis, in the last hour.", whole)
+    yield _summary("report_seconds", "From acknowledgement to diagnosis.", whole)
     work = [end - started for _, started, end in times if started and end]
-    yield _summary("triage_analysis_seconds", "A worker's time for one report, in the last hour.", work)
+    yield _summary("analysis_seconds", "A worker's time for one report.", work)
 
 
-def _summary(name: str, meaning: str, durations: list[timedelta]) -> Metric:
-    summary, ordered = Metric(name, meaning, "summary"), sorted(durations)
+def _summary(field: str, meaning: str, durations: list[timedelta]) -> Metric:
+    name, ordered = f"triage_{field}", sorted(durations)
+    summary = Metric(name, f"{meaning} The quantiles are of the last hour.", "summary")
     for quantile in QUANTILES:
         seconds = ordered[math.ceil(quantile * len(ordered)) - 1].total_seconds() if ordered else math.nan
         summary.add_sample(name, {"quantile": f"{quantile:g}"}, seconds)
+    total = AnalysisTotal.objects.aggregate(sum=Sum(field, default=0), count=Sum("reports", default=0))
+    for suffix, value in total.items():
+        summary.add_sample(f"{name}_{suffix}", {}, value)
     return summary
 
 
