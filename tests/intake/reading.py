@@ -4,6 +4,7 @@ import io
 
 from triage.analysis.clean import Cleaner
 from triage.analysis.lines.carriers import peel
+from triage.analysis.lines.exports import reader_for
 
 
 class Pipe:
@@ -26,7 +27,15 @@ def clean(data, cleaner=None):
 
 
 def peeled(text):
-    return list(peel(enumerate(text.removesuffix("\n").split("\n"), 1)))
+    return list(peel(numbered(text.encode())))
+
+
+def numbered(data, step=1024**2):
+    """The lines of a cleaned file, with what makes it a document undone."""
+    if not (reader := reader_for("server.log", data[: 1024**2])):
+        return list(enumerate(data.decode().removesuffix("\n").split("\n"), 1))
+    batches = reader(data[start : start + step] for start in range(0, len(data), step))
+    return [pair for batch in batches for pair in zip(batch.numbers, batch.text.decode().split("\n")[:-1], strict=True)]
 
 
 def texts(text):

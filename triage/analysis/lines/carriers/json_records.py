@@ -10,11 +10,11 @@ from triage.analysis.text import Line
 Record = dict[str, Any]
 
 _MESSAGES = ("message", "msg", "log", "MESSAGE", "textPayload", "@message", "Message")
-_TRACEBACKS = ("exc_info", "exc_text", "exception", "stack_info", "stack_trace", "stacktrace", "traceback")
+TRACEBACKS = ("exc_info", "exc_text", "exception", "stack_info", "stack_trace", "stacktrace", "traceback")
 _TIMES = ("timestamp", "time", "asctime", "@timestamp", "ts", "created", "__REALTIME_TIMESTAMP")
 _LEVEL_KEYS = ("level", "levelname", "severity", "log.level")
 _SOURCES = ("CONTAINER_NAME", "SYSLOG_IDENTIFIER", "processName", "logStreamName", "container_name")
-_OTHER_SIGNS = frozenset((*_TIMES, *_LEVEL_KEYS, *_SOURCES, *_TRACEBACKS, "stream", "target", "log", "MESSAGE"))
+_OTHER_SIGNS = frozenset((*_TIMES, *_LEVEL_KEYS, *_SOURCES, *TRACEBACKS, "stream", "target", "log", "MESSAGE"))
 _LEVELS = {name: name for name in ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")}
 _LEVELS |= {"TRACE": "DEBUG", "WARN": "WARNING", "ERR": "ERROR", "FATAL": "CRITICAL", "SUCCESS": "INFO"}
 _DOCKER_KEYS = frozenset(("log", "stream", "time", "attrs"))
@@ -56,7 +56,7 @@ def unwrap(record: Record, outer: Line) -> Line | None:
     if isinstance(record.get("level"), dict):  # loguru keeps the traceback only in the formatted text
         message = _first_text(record, ("text",)) or message
         record = {**record, "level": record["level"].get("name")}
-    if (traceback := _first_text(record, _TRACEBACKS)) and traceback not in message:
+    if (traceback := _first_text(record, TRACEBACKS)) and traceback not in message:
         message = message.removesuffix("\n") + "\n" + traceback
     return Line(
         outer.number,
@@ -87,19 +87,19 @@ def salvage(text: str) -> str | None:
         return None
     if head or (tail and not text.startswith("{") and '{"' not in text[:300]):
         body = text[head.end() if head else 0 : tail.start() if tail else None]
-        return _unescape(re.sub(r'(?<!\\)"[,} ]{0,4}$', "", body))
+        return unescape(re.sub(r'(?<!\\)"[,} ]{0,4}$', "", body))
     if text.count("\\n") < 3:
         return None
     if (string := _WHOLE_STRING.fullmatch(text)) and "Traceback (most recent call last)" in text:
-        return _unescape(string[2])
+        return unescape(string[2])
     # Escapes inside a quoted value, such as a prompt or an error's repr, belong to that value.
     before = text[: text.index("\\n")].replace('\\"', "")
     if before.count('"') % 2 or before.count("'") % 2 or re.search(r"(?i)prompt|content|[=:(\[] ?b?[\"']", before):
         return None
-    return None if re.search(r"\b[A-Za-z]:\\", text[: len(before) + 2]) else _unescape(text)  # A Windows path
+    return None if re.search(r"\b[A-Za-z]:\\", text[: len(before) + 2]) else unescape(text)  # A Windows path
 
 
-def _unescape(text: str) -> str:
+def unescape(text: str) -> str:
     def character(found: re.Match[str]) -> str:
         code = found[1]
         return chr(int(code[1:], 16)) if len(code) > 1 else _ESCAPES.get(code, code)

@@ -160,7 +160,7 @@ class _Layer:
         line.text = rest
         if time := parts.get("time"):
             line.time = time.replace(" ", "T").replace(",", ".")
-        line.source = f"task={parts['task']}" if "task" in parts else parts.get("source", line.source)
+        line.source = f"task={parts['task']}" if "task" in parts else parts.get("source") or line.source
         if "stream" in parts:
             self._join(line, parts["stream"], complete=not parts["partial"])
         elif carrier.startswith(("syslog", "journal")) and "#01" in rest:  # rsyslog's escapes

@@ -7,6 +7,7 @@ _ISO = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:[.,]\d{1,9})?"
 _OFFSET = r"[+-]\d\d:?\d\d"
 _TIME = rf"(?P<time>{_ISO}(?:Z|{_OFFSET}))"
 _PROGRAM = r"(?P<source>[\w.@/()-]{1,100})"
+_HASH = "[b-df-hj-np-tv-xz24-9]"
 _END = r"(?: |$)"
 # TGI and other users of Rust's `tracing` start with a stamp of their own: a level and a target follow it.
 TRACING = r"[\d:T-]{19}(?:\.\d{1,6})?Z\s+(?:INFO|WARN|ERROR|DEBUG|TRACE)\s+[A-Za-z_][\w.-]*[:{]"
@@ -14,6 +15,7 @@ _NOT_LEVEL = r"(?!(?:INFO|WARN|WARNING|ERROR|DEBUG|CRITICAL|TRACE|SUCCESS) )"
 
 # Tried in order. `time` and `source` go to the line; `partial` marks a piece that the next one of `stream` continues.
 PREFIXES = {
+    "export": rf"\[export (?P<time>{_ISO}Z?)? (?P<source>[\w./-]+)?\]{_END}",  # Written by `exports`.
     "cri": rf"{_TIME} (?P<stream>stdout|stderr) (?:(?P<partial>P)|F){_END}",
     "gitlab": rf"{_TIME} [0-9a-f]{{2}}[OE](?:[ +]|$)",
     "gitlab_section": r"section_(?:start|end):\d+:[\w.-]+(?:\[[\w=,]*\])?\r?",
@@ -30,6 +32,8 @@ PREFIXES = {
     "buildkite": r"_bk;t=\d{13}\x07?",
     "buildkit": rf"#\d{{1,3}} \d+\.\d{{1,3}}{_END}",
     "kubectl": rf"\[pod/(?P<source>[\w.-]+/[\w.-]+)\]{_END}",
+    # stern, where the pod's name ends in the hashes of a Deployment; `exports` tells the others by the whole file.
+    "stern": rf"(?P<source>[a-z][a-z\d-]{{0,60}}-{_HASH}{{8,10}}-{_HASH}{{5}}) [a-z][a-z\d-]*+{_END}",
     "compose": rf"{_NOT_LEVEL}(?P<source>(?:\d[\d_.-]*+)?[A-Za-z][\w.@-]{{0,200}}+) ++\|{_END}",
     "mpirun": r"\[[\w@-]+,(?P<task>\d+)\]<std(?:out|err)>:",
     "srun": rf"(?=[ \d]{{1,3}}:|\d{{4}}:) *(?P<task>\d+):{_END}",

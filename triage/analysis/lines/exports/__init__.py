@@ -1,0 +1,36 @@
+"""Undoes what makes a whole document of a log: a log store's export, a notebook, a saved page, a pod's state."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+
+from triage.analysis.errors import UnreadableLog
+from triage.analysis.lines.exports import documents, kubernetes, pages, rows, tables
+from triage.analysis.lines.exports.ordering import in_order
+from triage.analysis.text import Batch
+
+# How a log's line begins, right behind the end of another. Flattening in a browser leaves a space between them.
+_GLUED = re.compile(
+    rb"""(?:[^\s"'=(\[/\\_-](?<!\\[nrt])|"")(?<!\d{9})(?:\(\w{1,40} pid=\d|(?:INFO|WARNING|ERROR)(?: \d\d-|: {3})"""
+    rb"|(?:\[|time=)?20\d\d[-/]\d\d[-/]\d\d[T ]\d\d:|[A-Z][a-z]{2} \d\d \d\d:\d\d:|[IWE]\d{4} \d\d:)"
+)
+_MOST_GLUED = 4
+
+
+def reader_for(name: str, head: bytes) -> Callable[[Iterable[bytes]], Iterator[Batch]] | None:
+    """How to get the program's lines, oldest first, from all the chunks of a file. None for an ordinary log."""
+    read = documents.sniff(head) or pages.sniff(head) or kubernetes.sniff(head)
+    if not read and head.find(b"\n", 0, -1) < 0 and any(islice(_GLUED.finditer(head), _MOST_GLUED, None)):
+        raise UnreadableLog(
+            f"{name} has lost its line ends, as happens with `curl -d`. Send it with `curl --data-binary @FILE`."
+        )
+    if not (read := read or tables.sniff(head) or rows.sniff(head)):
+        return None
+
+    def reader(chunks: Iterable[bytes]) -> Iterator[Batch]:
+        try:
+            yield from in_order(read(chunk.decode(errors="ignore") for chunk in chunks))
+        except UnreadableLog as error:
+            raise type(error)(f"{name}: {error}") from None
+
+    return reader

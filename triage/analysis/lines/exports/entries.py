@@ -1,0 +1,84 @@
+"""What log stores call the parts of a record, whether as columns or as keys."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from triage.analysis.errors import LimitExceeded, UnreadableLog
+from triage.analysis.lines.exports.times import Moment, moment_of
+
+# As `plain_name` spells them. Of each part, the first name that a record has counts.
+MESSAGES = (
+    "textpayload",  # Google Cloud
+    "_raw",  # Splunk
+    "line",  # Grafana, Loki
+    *("logmessage", "logentry", "log_s", "resultdescription"),  # Azure
+    *("message", "content", "log", "msg", "body", "jsonpayload"),  # CloudWatch, Datadog, Elastic and most others
+)
+TIMES = ("tsns", "timestamp", "_time", "timegenerated", "date", "time", "ts", "asctime", "__realtime_timestamp")
+_PLACES = ("pod", "pod_name", "podname", "logstreamname", "logstream", "containergroupname_s", "host", "computer")
+_PROGRAMS = ("container", "container_name", "containername", "containername_s", "containerid", "service")
+KNOWN = frozenset((*MESSAGES, *TIMES, *_PLACES, *_PROGRAMS, "labels"))
+
+MAX_RECORD_CHARS = 16 * 1024**2
+
+
+class Entry(NamedTuple):
+    number: int
+    text: str  # May hold several lines.
+    moment: Moment | None = None  # Without one, it continues the entry above it.
+    source: str | None = None  # None: that of the entry above it.
+
+
+Read = Callable[[Iterable[str]], Iterator[Entry]]
+
+
+@lru_cache(maxsize=1024)
+def plain_name(name: str) -> str:
+    """`@timestamp`, `TimeGenerated [UTC]` and `resource.labels.pod_name` without their trimmings."""
+    return re.sub(r"[\[(].*|[\s@\"]", "", name[:200].lower().removesuffix(".keyword")).rpartition(".")[2]
+
+
+def message_name(fields: Mapping[str, Any]) -> str | None:
+    found = None
+    for name in MESSAGES:
+        if name in fields and isinstance(value := fields[name], str | dict):
+            if value and not (name == "line" and str(value).isdecimal()):  # Loggers give a line's number that name.
+                return name
+            found = name
+    return found
+
+
+def time_of(fields: Mapping[str, Any]) -> Moment | None:
+    if "time" in fields and ":" not in str(fields.get("date", ":")):
+        return moment_of(f"{fields['date']} {fields['time']}")
+    return next((moment for name in TIMES if name in fields and (moment := moment_of(str(fields[name])))), None)
+
+
+def entry_of(number: int, message: object, fields: Mapping[str, Any]) -> Entry:
+    """A store's own level is left out: most call all of stderr an error."""
+    source = [next((fields[n] for n in names if isinstance(fields.get(n), str)), "") for names in (_PLACES, _PROGRAMS)]
+    text = message if isinstance(message, str) else json.dumps(message, ensure_ascii=False)
+    return Entry(number, text, time_of(fields), "/".join(filter(None, source)))
+
+
+def no_message(names: Iterable[str]) -> UnreadableLog:
+    listed = ", ".join(name[:40] for name in list(names)[:12])
+    return UnreadableLog(f"Cannot tell which column is the message: {listed}. Export it too, or name it `message`.")
+
+
+def check_length(text: str) -> str:
+    if len(text) > MAX_RECORD_CHARS:
+        raise LimitExceeded(f"A record of this export has more than {MAX_RECORD_CHARS:,} characters.")
+    return text
+
+
+def lines_of(texts: Iterable[str]) -> Iterator[str]:
+    rest = ""
+    for text in texts:
+        *lines, rest = (check_length(rest) + text).split("\n")
+        yield from lines
+    if rest:
+        yield rest

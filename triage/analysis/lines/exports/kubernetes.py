@@ -1,0 +1,110 @@
+"""Pods and events from `kubectl get -o json` or `-o yaml`, in the words of `kubectl describe`."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any
+
+from triage.analysis.lines.exports.entries import Entry, Read, lines_of
+from triage.analysis.lines.exports.times import moment_of
+
+_YAML_START = re.compile(rb"(?:[$`#-].*\n|\n){0,5}+(?=apiVersion: (?:events\.k8s\.io/)?v1\n)")
+_YAML_LINE = re.compile(r"[ -]|$|[a-z]\w*:(?: |$)")
+_YAML_OBJECT = re.compile("(?:- )?apiVersion: ")
+_LONGEST_YAML = 5000  # Lines of one object
+_DETAILS = {"reason": "Reason", "message": "Message", "exitCode": "Exit Code", "signal": "Signal"}
+_DETAILS |= {"startedAt": "Started", "finishedAt": "Finished"}
+
+
+def is_object(value: object) -> bool:
+    keys = value.keys() if isinstance(value, dict) else set()
+    return "metadata" in keys and not keys.isdisjoint(("spec", "status", "involvedObject", "regarding"))
+
+
+def describe(item: dict[str, Any], number: int, source: str) -> Iterator[Entry]:
+    """`source` is the object as it is written, from line `number` on."""
+    for key, value, text in _event(item) if "involvedObject" in item or "regarding" in item else _pod(item):
+        found = re.search(rf"""\b{key}"?: *["']?{re.escape(value[:12])}""", source)
+        times = (_text(item, name) for name in ("lastTimestamp", "eventTime", "firstTimestamp"))
+        moment = next(filter(None, map(moment_of, times)), None)
+        yield Entry(number + source.count("\n", 0, found.start() if found else 0), text, moment, "")
+
+
+def _event(event: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
+    origin = _text(event, "source", "component") or _text(event, "reportingComponent") or "kubelet"
+    message = _text(event, "message") or _text(event, "note")
+    yield "(?:message|note)", "", f"  {_text(event, 'type')}  {_text(event, 'reason')}  {origin}  {message}"
+
+
+def _pod(pod: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
+    """Each line with the key and the value that it comes from."""
+    import yaml  # Slow to import.
+
+    status = _part(pod, "status")
+    yield "name", "", f"Name:  {_text(pod, 'metadata', 'name')}"
+    yield "phase", "", f"Status:  {_text(status, 'phase')}"
+    yield from _details(status, "")
+    yield "image", "", yaml.safe_dump({"spec": _part(pod, "spec")}, sort_keys=False, width=10**6, allow_unicode=True)
+    for condition in _items(status, "conditions"):
+        if _text(condition, "type") == "PodScheduled":
+            yield from _details(condition, "")
+    for container in _items(status, "initContainerStatuses") + _items(status, "containerStatuses"):
+        yield "containerStatuses", "", f"  {_text(container, 'name')}:"
+        for key, label in (("state", "State"), ("lastState", "Last State")):
+            for state in _part(container, key):
+                yield str(key), "", f"    {label}:  {str(state).title()}"
+                yield from _details(_part(container, key, state), "      ")
+        for key, label in (("ready", "Ready"), ("restartCount", "Restart Count")):
+            if value := _text(container, key):
+                yield key, "", f"    {label}:  {value}"
+
+
+def _details(state: object, indent: str) -> Iterator[tuple[str, str, str]]:
+    return (
+        (key, value, f"{indent}{label}:  {value}") for key, label in _DETAILS.items() if (value := _text(state, key))
+    )
+
+
+def _at(value: Any, path: tuple[str, ...]) -> Any:
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def _text(value: object, *path: str) -> str:
+    return "" if isinstance(found := _at(value, path), dict | list | None) else str(found)
+
+
+def _part(value: object, *path: str) -> dict[str, Any]:
+    return found if isinstance(found := _at(value, path), dict) else {}
+
+
+def _items(value: object, key: str) -> list[object]:
+    return found if isinstance(found := _at(value, (key,)), list) else []
+
+
+def sniff(head: bytes) -> Read | None:
+    """A manifest has no state, and is read as it is written."""
+    has_state = _YAML_START.match(head) and re.search(rb"\n(?:  )?(?:status|involvedObject|regarding):\n", head)
+    return _read_yaml if has_state else None
+
+
+def _read_yaml(texts: Iterable[str]) -> Iterator[Entry]:
+    """Object by object. What is no part of one, such as a log below it, stays as it is."""
+    import yaml
+
+    held: list[str] = []
+    for number, line in enumerate(chain(lines_of(texts), ["."]), 1):
+        is_inside = _YAML_LINE.match(line) and line[:3] != "---" and (not held or held[0][0] != "-" or line[:1] in " ")
+        if held and (not is_inside or _YAML_OBJECT.match(line) or len(held) > _LONGEST_YAML):
+            source, first = "\n".join(held), number - len(held)
+            try:
+                item = yaml.safe_load(source.replace("- ", "  ", 1) if source[0] == "-" else source)
+            except (yaml.YAMLError, ValueError, RecursionError):
+                item = None
+            yield from describe(item, first, source) if is_object(item) else map(Entry, range(first, number), held)
+            held = []
+        if held or _YAML_OBJECT.match(line):
+            held.append(line)
+        elif line != ".":
+            yield Entry(number, line)

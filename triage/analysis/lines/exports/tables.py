@@ -1,0 +1,99 @@
+"""CSV, and its kin with semicolons, tabs or Markdown's bars: read by the header."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache, partial
+from itertools import islice
+from typing import Any
+
+from triage.analysis.errors import LimitExceeded, UnreadableLog
+from triage.analysis.lines.carriers import json_records
+from triage.analysis.lines.exports import entries
+from triage.analysis.lines.exports.entries import KNOWN, MESSAGES, TIMES, Entry, Read, plain_name
+from triage.analysis.lines.exports.times import moment_of
+
+_NAME = r'(?: *+"?[^\W\d][\w .@/()\[\]%-]{0,150}+"? *+| *+"?@[\w.]++"? *+|"")'
+_HEADER = re.compile(rf"(?:[|,;\t] *)?{_NAME}([,;\t|])(?:{_NAME}?\1)*+{_NAME}?")
+# A part of a CloudWatch export, without its header.
+_BARE_ROW = re.compile(r'"?(?:1\d{12}|\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:\.\d+Z?|Z|(?="?,")))"?,')
+_TITLE_LINES, _SAMPLE_BYTES = 12, 65536
+
+csv.field_size_limit(max(csv.field_size_limit(), entries.MAX_RECORD_CHARS))
+
+
+def sniff(head: bytes) -> Read | None:
+    for index, line in enumerate(head[:4096].decode(errors="ignore").split("\n", _TITLE_LINES)[:_TITLE_LINES]):
+        if header := _HEADER.fullmatch(line):
+            lines = head[:_SAMPLE_BYTES].decode(errors="ignore").split("\n")[index:]
+            (_, names), *sample = islice(_rows(lines, header[1]), 200)
+            if _is_export(names, [row for _, row in sample if any(row) and row[0][:3] != "---"]):
+                return partial(_read, index + 1, header[1], None)
+        elif not index and _BARE_ROW.match(line):
+            return partial(_read, 1, ",", ["time", "message"])
+    return None
+
+
+def _is_export(names: list[str], sample: list[list[str]]) -> bool:
+    known = {plain_name(name) for name in names}
+    full = [row for row in sample if len(row) >= len(names)]
+    if not known.isdisjoint(MESSAGES):
+        return not known.isdisjoint(TIMES) or len(full) > len(sample) / 2
+    # A log may begin with a small table, such as that of nvidia-smi.
+    return len(full) > max(1, len(sample) - 3) and any(map(moment_of, full[0]))
+
+
+def _rows(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """Each with the number of its first line."""
+    if delimiter == "|":
+        for number, line in enumerate(lines, 1):
+            cells = re.split(r"(?<!\\)\|", line.strip().removeprefix("|").removesuffix("|"))
+            yield number, [cell.removeprefix(" ").rstrip().replace("\\|", "|") for cell in cells]
+        return
+    # A progress bar's carriage return would end the row.
+    reader, number = csv.reader((line.replace("\r", "\0") + "\n" for line in lines), delimiter=delimiter), 1
+    try:
+        for row in reader:
+            yield number, row
+            number = reader.line_num + 1
+    except csv.Error:
+        raise LimitExceeded(f"The field in line {number} has no closing quote, or is too long.") from None
+
+
+def _read(start: int, delimiter: str, header: list[str] | None, texts: Iterable[str]) -> Iterator[Entry]:
+    lines = entries.lines_of(texts)
+    yield from (Entry(number, line) for number, line in enumerate(islice(lines, start - 1), 1))
+    rows = _rows(lines, delimiter)
+    header = header or next(rows)[1]
+    names = [plain_name(name) for name in header]
+    if not (messages := [index for index, name in enumerate(names) if name in MESSAGES]):
+        raise entries.no_message(header)
+    columns = [(name, index) for index, name in enumerate(names) if name in KNOWN]
+    is_timed, unread = False, None
+    for number, row in rows:
+        if row == header or not any(cell.strip("- ") for cell in row):
+            continue
+        if (surplus := len(row) - len(names)) > 0 and header != ["time", "message"]:  # A message that lacks its quotes
+            at = messages[0]
+            row[at : at + surplus + 1] = [delimiter.join(row[at : at + surplus + 1]).rstrip(delimiter)]
+        fields: dict[str, Any] = {name: row[index] for name, index in columns if index < len(row) and row[index]}
+        fields = _labels(fields["labels"]) | fields if "labels" in fields else fields
+        entry = entries.entry_of(number + start - 1, fields.get(entries.message_name(fields) or "", ""), fields)
+        if surplus < 0 and not entry.moment:  # The rest of such a message, or a note below the table
+            entry = Entry(entry.number, delimiter.join(row))
+        elif not (is_timed := is_timed or bool(entry.moment)):
+            unread = unread or next(((entry.number, fields[name]) for name in TIMES if name in fields), None)
+        first, *others = entry.text.replace("\0", "\r").removesuffix("\n").split("\n")
+        yield Entry(entry.number, first, entry.moment, entry.source)
+        yield from (Entry(entry.number + offset, text) for offset, text in enumerate(others, 1))
+    if unread and not is_timed:
+        raise UnreadableLog(
+            f"Cannot order the rows: `{unread[1][:40]}` in line {unread[0]} is no date and time. "
+            "Send the export as it was downloaded, not saved again by a spreadsheet."
+        )
+
+
+@lru_cache(maxsize=64)
+def _labels(cell: str) -> dict[str, Any]:
+    """Grafana puts a row's labels in one cell, as JSON."""
+    return json_records.parse(cell) or {}

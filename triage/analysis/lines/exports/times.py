@@ -1,0 +1,42 @@
+"""An export's time stamps, in the forms that stores and spreadsheets write."""
+
+import re
+from datetime import UTC, datetime
+from functools import lru_cache
+
+# Nanoseconds since 1970 if 03/04 is in March, the same if it is in April, and "Z" if the zone is known.
+# With None in its stead, the numbers are only places in an order.
+Moment = tuple[int, int, str | None]
+
+_EPOCH = re.compile(r"([1-3]\d{9})((?:\d{3}){0,3})(?:\.(\d+))?", re.ASCII)
+_CLOCK = re.compile(r"(.{0,30}?\d:\d\d:\d\d|.{6,30}?[ T]\d\d?:\d\d(?![.:]))(?:[.,](\d+))?(.{0,20})", re.ASCII)
+
+
+def moment_of(stamp: str) -> Moment | None:
+    if found := _EPOCH.fullmatch(stamp := stamp.strip()):
+        time = int((found[1] + found[2] + (found[3] or "")).ljust(19, "0")[:19])
+        return time, time, "Z"
+    if (found := _CLOCK.fullmatch(stamp)) and (second := _second(found[1] + found[3])):
+        fraction = int((found[2] or "").ljust(9, "0")[:9])
+        return second[0] + fraction, second[1] + fraction, second[2]
+    return None
+
+
+@lru_cache(maxsize=64)
+def _second(stamp: str) -> Moment | None:
+    try:
+        readings = [datetime.fromisoformat(stamp)] * 2
+    except ValueError:
+        from dateutil.parser import parse  # Slow to import, and few exports need it.
+
+        stamp = re.sub(r"@|(?:GMT|UTC)(?=[+-])", " ", stamp)  # dateutil takes GMT+1 for an hour behind.
+        try:
+            orders = (False, not stamp[:4].isdecimal())
+            readings = [parse(stamp, datetime(2000, 1, 1), dayfirst=day, tzinfos=lambda _, by: by) for day in orders]
+        except (ValueError, OverflowError):
+            return None
+    try:
+        first, second = (int(time.replace(tzinfo=time.tzinfo or UTC).timestamp()) * 10**9 for time in readings)
+    except ValueError:  # An offset of more than a day
+        return None
+    return (first, second, "Z" if readings[0].tzinfo else "") if 0 < min(first, second) < 4 * 10**18 else None
