@@ -1,6 +1,7 @@
 import html
 import io
 import json
+import re
 from datetime import timedelta
 from urllib.parse import parse_qs, unquote, urlsplit
 
@@ -39,10 +40,42 @@ def test_no_page_of_a_link_tells_who_or_where(owner_client, owner, upload, unexp
     url = create_share(report, report.issue, include_log=True, user=owner).get_absolute_url()
     for page in (*PAGES, *LOG_PAGES):
         text = text_of(owner_client.get(url + page))  # Signed in, which must add nothing.
-        for private in (*PERSONAL, "initech", "olive", "fleet", report.pk, report.issue_id):
+        for private in (*PERSONAL, PROMPT, "gpu-7", "initech", "olive", "fleet", report.pk, report.issue_id):
             assert private not in text, (page, private)
         assert "/home/[user]/" in text
-        assert (PROMPT in text) == (page in LOG_PAGES)
+
+
+def test_a_name_from_any_part_of_the_log_is_hidden_on_every_page_even_after_it_expires(client, upload):
+    crash = unknown_crash_log("ines has no quota on kestrel", model="/data/ines/chat")
+    report = upload("ines woke kestrel\n" + "waiting\n" * 600 + crash + "waiting\n" * 600 + "ines@kestrel:~$ exit\n")
+    url = create_share(report, include_log=True).get_absolute_url()
+    for page in (*PAGES, *LOG_PAGES, "/log?page=2"):
+        text = text_of(client.get(url + page))
+        assert not re.search(r"\bines|kestrel", text) and "[host]" in text, page
+    report.files.all().delete()
+    text = text_of(client.get(url))
+    assert "[user] has no quota on [host]" in text and "/data/[user]/chat" in text and "kestrel" not in text
+
+
+def test_an_error_that_quotes_a_long_prompt_keeps_it_out_of_the_evidence(client, upload):
+    log = unknown_crash_log().replace("RuntimeError:", f"bad prompt: '{'my secret plan ' * 60}', note: RuntimeError:")
+    report = upload(log.replace("    raise error\n", "    raise error\nValueError: "))
+    assert "secret plan" not in text_of(client.get(create_share(report).get_absolute_url()))
+
+
+def test_the_sharer_hides_further_words_on_old_and_new_links(owner_client, upload):
+    report = upload(
+        "$ INITECH_MODE=1 vllm serve initech/chat\n" + unknown_crash_log("Initech Labs broke", model="initech/chat")
+    )
+    earlier, share = create_share(report, include_log=True).get_absolute_url(), f"/reports/{report.pk}/share"
+    assert "initech/chat" in text_of(owner_client.get(earlier))
+    preview = text_of(owner_client.post(share, {"words": "initech, initech  labs", "preview": "", "days": 0}))
+    assert "[hidden] broke" in preview and Share.objects.count() == 1
+    for page in (*(earlier + page for page in (*PAGES, *LOG_PAGES)), f"/reports/{report.pk}/upstream"):
+        assert "initech" not in text_of(owner_client.get(page)).lower(), page
+    assert owner_client.post(share, {"words": "a", "days": 0}).status_code == 400
+    owner_client.post(share, {"words": "chat", "days": 0})
+    assert "initech/[hidden]" in text_of(owner_client.get(Share.objects.first().get_absolute_url()))
 
 
 def test_the_page_has_cause_evidence_fix_settings_and_a_card(client, upload):
@@ -157,6 +190,8 @@ def test_every_sample_can_be_shared_and_keeps_its_fixes(client, upload):
             [fix.source for m in each.matches for fix in m.fixes] for each in (public.diagnosis, report.diagnosis)
         ]
         assert sources[0] == sources[1], path
+        for shown, own in zip(public.diagnosis.matches, report.diagnosis.matches, strict=True):
+            assert shown.title == own.title, path
         bug = bug_report(public)
         assert (bug is not None) == (report.outcome == "failed"), path
         assert not bug or len(bug.form_url or "") <= LONGEST_URL, path

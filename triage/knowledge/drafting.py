@@ -1,6 +1,6 @@
 """The first draft of a rule for a report. It tries the draft on its own example, so it is for workers only."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count
@@ -10,6 +10,7 @@ from triage.analysis.facts import Facts, Failure, RunFacts
 from triage.analysis.rules import Rule, RuleBase, check_rules, draft_rule, dump_rules, parse_rules
 from triage.analysis.rules.model import Examples
 from triage.knowledge.models import Dispute
+from triage.knowledge.titles import generalised
 from triage.reports.lines import read_lines
 from triage.reports.models import Report
 
@@ -17,7 +18,7 @@ MOST_EXAMPLE_LINES = 30  # For each event.
 LONGEST_EXAMPLE_LINE = 2000
 
 
-def draft_for(report: Report, rules: RuleBase) -> str:
+def draft_for(report: Report, rules: RuleBase, mask: Callable[[str], str]) -> str:
     """Empty if the report shows no failure. Where a member pointed at another event, the rule asks for that too."""
     facts = report.facts
     if facts is None or (failure := facts.deciding_run.failure) is None:
@@ -29,6 +30,7 @@ def draft_for(report: Report, rules: RuleBase) -> str:
     dispute = Dispute.objects.filter(report=report).first()
     pointed = _pointed_failure(dispute, run, failure) if dispute else None
     variants = list(_with_event(rule, pointed, run)) if pointed else [rule]
+    variants = [replace(each, title=generalised(each.title, _pattern_of(each), mask)) for each in variants]
     examples = list(_examples(report, facts, failure, pointed))
     drafts = [
         dump_rules([replace(variant, id=_free_id(variant.id, rules), examples=Examples(matches=[example]))]) + hints
@@ -36,6 +38,10 @@ def draft_for(report: Report, rules: RuleBase) -> str:
         for example in examples
     ]
     return next((draft for draft in drafts if not check_rules({"draft": draft}, rules)), drafts[0])
+
+
+def _pattern_of(rule: Rule) -> str:
+    return str(rule.when.event or rule.when.error)
 
 
 def _free_id(wanted: str, rules: RuleBase) -> str:

@@ -88,13 +88,15 @@ class Effect(models.Model):
 
 
 class CatchUp(Job):
-    """Brings a project's stored reports up to its present rules and parser."""
+    """Brings a project's stored reports up to its present rules, parser and redaction."""
 
     project = models.OneToOneField(Project, models.CASCADE, primary_key=True, related_name="+")
     release = models.CharField(max_length=100, blank=True)  # The parser and shipped rules that it last started with.
     requested_at = models.DateTimeField(default=timezone.now)
     changed = models.PositiveIntegerField(default=0)
     skipped = models.PositiveIntegerField(default=0)
+    cleaning_version = models.PositiveIntegerField(default=0)  # Of the project's rules and notes.
+    left_old_bytes = models.BooleanField(default=False)  # In the database's files, until they are compacted.
 
     def __str__(self) -> str:
         return f"Catch-up of project {self.project_id}"

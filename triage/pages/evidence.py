@@ -56,6 +56,10 @@ def error_start(text: str, cause: RootCause) -> int:
     return 0
 
 
+def shortened(text: str, cause: RootCause) -> str:
+    return _around(text, error_start(text, cause))
+
+
 def _ending(file: ReportFile) -> Excerpt:
     lines = read_lines(file, file.line_count - LINES_OF_ENDING + 1, LINES_OF_ENDING)
     last = max((line.number for line in lines if line.text.strip()), default=0)
@@ -76,7 +80,7 @@ def _excerpt(file: ReportFile, first: int, last: int, tones: dict[int, str], cau
     lines = []
     for number, text in texts.items():
         tone = tones.get(number, "")
-        shown = _around(text, error_start(text, cause)) if tone else _around(_without(prefix, text), 0)
+        shown = shortened(text, cause) if tone else _around(_without(prefix, text), 0)
         if shown.strip("… "):
             lines.append(ExcerptLine(number, shown, tone))
     return Excerpt(file.name, lines)

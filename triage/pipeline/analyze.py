@@ -2,6 +2,7 @@
 
 import logging
 import time
+from typing import Any
 
 from celery.exceptions import SoftTimeLimitExceeded
 from django.db import InterfaceError, OperationalError, close_old_connections, transaction
@@ -16,13 +17,16 @@ from triage.issues.grouping import count_in_issue
 from triage.notifications.messages import announce
 from triage.notifications.models import Delivery
 from triage.pipeline import leases
+from triage.pipeline.recleaning import clean_before_analysis
 from triage.pipeline.rules import rules_for
 from triage.projects.members import lock_project
 from triage.reports.logs import read_chunks
-from triage.reports.models import Report
+from triage.reports.models import Report, ReportFile
 from triage.reports.outages import StorageUnavailable
 from triage.reports.results import save_result
 from triage.reports.totals import count_in_totals
+from triage.sharing.names import Names
+from triage.sharing.report_mask import names_in_log, remember_names
 
 logger = logging.getLogger(__name__)
 
@@ -36,8 +40,10 @@ def analyze_report(report_id: str) -> list[Delivery]:
     try:
         with leases.renewing(report):
             rules = rules_for(report.project)
-            facts = facts_from_log(report)
-            deliveries = _finish(report, facts, diagnose(facts, rules), rules.digest)
+            if not report.is_clean:
+                clean_before_analysis(report)
+            facts, names = facts_from_log(report), names_in_log(report.files.all())
+            deliveries = _finish(report, facts, diagnose(facts, rules), rules.digest, names)
     except (OperationalError, InterfaceError, StorageUnavailable) as error:
         logger.warning("Report %s must wait for the database or the storage: %s", report_id, error, extra=about)
         close_old_connections()
@@ -53,12 +59,16 @@ def analyze_report(report_id: str) -> list[Delivery]:
 
 
 def facts_from_log(report: Report) -> Facts:
-    files = (LogFile(file.name, read_chunks(file)) for file in list(report.files.all()))
-    return find_facts(files, [Redaction(**redaction) for redaction in report.redactions], report.notices)
+    return facts_from_files(list(report.files.all()), report.redactions, report.notices)
+
+
+def facts_from_files(files: list[ReportFile], redactions: list[dict[str, Any]], notices: list[str]) -> Facts:
+    logs = (LogFile(file.name, read_chunks(file)) for file in files)
+    return find_facts(logs, [Redaction(**redaction) for redaction in redactions], notices)
 
 
 @transaction.atomic
-def _finish(leased: Report, facts: Facts, diagnosis: Diagnosis, rules_digest: str) -> list[Delivery]:
+def _finish(leased: Report, facts: Facts, diagnosis: Diagnosis, rules_digest: str, names: Names) -> list[Delivery]:
     """One transaction for the result, the count and the news: each happens exactly once, or none does."""
     lock_project(leased.project_id)
     report = leases.still_held(leased).select_for_update().first()
@@ -66,6 +76,7 @@ def _finish(leased: Report, facts: Facts, diagnosis: Diagnosis, rules_digest: st
         return []
     save_result(report, facts, diagnosis, parser_version=PARSER_VERSION, rules_digest=rules_digest)
     count_in_totals(report)
+    remember_names(report, names)
     news = count_in_issue(report)
     return announce(report, news) if news else []
 

@@ -6,7 +6,7 @@ import logging
 from django.db import InterfaceError, OperationalError, transaction
 
 from triage.analysis.facts import Facts
-from triage.analysis.rules import check_rules
+from triage.analysis.rules import RuleBase, check_rules
 from triage.knowledge.drafting import draft_for
 from triage.knowledge.effects import Comparison, SlowRule
 from triage.knowledge.models import Backtest, Effect
@@ -16,6 +16,7 @@ from triage.pipeline import slices
 from triage.pipeline.leases import MAX_ATTEMPTS
 from triage.projects.members import lock_project
 from triage.reports.models import Analysis, Report
+from triage.sharing.report_mask import mask_for
 
 CHECK_SECONDS_FOR_EACH_KB = 1  # Far above the usual; it only keeps a big import from losing its lease.
 MOST_FAULTS = 50
@@ -45,7 +46,7 @@ def _check(backtest: Backtest) -> bool:
     slices.extend_lease(backtest, len(backtest.yaml) / 1000 * CHECK_SECONDS_FOR_EACH_KB)
     saved = team_sources(backtest.project_id)
     others = rules_with({name: text for name, text in saved.items() if name != backtest.replaces})
-    text = backtest.yaml or (draft_for(backtest.origin, others) if backtest.origin else "")
+    text = backtest.yaml or _draft(backtest.origin, others)
     if not text:
         return _fail(backtest, "The report no longer shows a failure to draft a rule from.")
     faults = [[fault.line, fault.message] for fault in check_rules({"rules": text}, others)][:MOST_FAULTS]
@@ -53,6 +54,10 @@ def _check(backtest: Backtest) -> bool:
     if not faults and not rules:
         return _fail(backtest, "There is no rule in this text.")
     return slices.release(backtest, finished=not rules, yaml=text, faults=faults, rules=rules) and bool(rules)
+
+
+def _draft(origin: Report | None, rules: RuleBase) -> str:
+    return draft_for(origin, rules, mask_for(origin)) if origin and origin.facts else ""
 
 
 def _try_on_reports(backtest: Backtest) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import close_old_connections, transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from triage.analysis.rules import load_rules
@@ -19,9 +19,10 @@ from triage.pipeline.slices import LEASE
 from triage.pipeline.tasks import wake
 from triage.projects.members import lock_project
 from triage.projects.models import Project
-from triage.reports.models import Report
+from triage.reports.models import CLEANING_VERSION, Report
 
 BACKTESTS_KEPT = timedelta(days=7)
+CLEAN_AGAIN_AFTER = timedelta(minutes=10)  # A full disk, an outage or a lost log stood in the way.
 
 
 @app.task(name="triage.backtest", soft_time_limit=600, time_limit=630)  # type: ignore[untyped-decorator]
@@ -80,7 +81,7 @@ def delete_rule(rule: TeamRule) -> None:
 def sweep_jobs() -> None:
     """Notices an upgrade, and sends again what a broker lost or a dead worker left."""
     caught_up = CatchUp.objects.filter(release=current_release()).values("project")
-    for project_id in Project.objects.exclude(pk__in=caught_up).values_list("pk", flat=True):
+    for project_id in {*Project.objects.exclude(pk__in=caught_up).values_list("pk", flat=True), *_left_unclean()}:
         with transaction.atomic():
             lock_project(project_id)
             _request_catch_up(project_id)
@@ -88,16 +89,23 @@ def sweep_jobs() -> None:
     _send_due(CatchUp.objects.all(), catch_up_task.name)
 
 
+def _left_unclean() -> QuerySet[CatchUp, int]:
+    ended = CatchUp.objects.filter(due_at=None, requested_at__lt=timezone.now() - CLEAN_AGAIN_AFTER)
+    unclean = Report.objects.filter(project=OuterRef("pk"), cleaning_version__lt=CLEANING_VERSION)
+    return ended.filter(Q(left_old_bytes=True) | Q(Exists(unclean), skipped__gt=0)).values_list("pk", flat=True)
+
+
 @cache
 def current_release() -> str:
     from triage.analysis.stages import PARSER_VERSION
 
-    return f"{PARSER_VERSION}:{load_rules().digest}"
+    return f"{CLEANING_VERSION}:{PARSER_VERSION}:{load_rules().digest}"
 
 
 def _request_catch_up(project_id: int) -> None:
     """Starts it from the top, also if one is under way: that one's worker then finds that it is no longer its own."""
-    CatchUp(project_id=project_id, release=current_release()).save()
+    kept: Any = CatchUp.objects.filter(pk=project_id).values("cleaning_version", "left_old_bytes").first()
+    CatchUp(project_id=project_id, release=current_release(), **kept or {}).save()
     transaction.on_commit(lambda: _send_due(CatchUp.objects.filter(pk=project_id), catch_up_task.name))
 
 

@@ -12,6 +12,13 @@ from triage.analysis.facts import Facts
 from triage.projects.keys import new_id
 from triage.projects.models import Project, Token
 
+# Raise it when redaction, or the search for names to mask, finds more: all that is stored is then cleaned again.
+CLEANING_VERSION = 1
+
+
+def current_cleaning() -> int:
+    return CLEANING_VERSION
+
 
 class Report(models.Model):
     """One upload. The row is narrow, since lists and charts scan it; the large documents are in Analysis."""
@@ -37,6 +44,7 @@ class Report(models.Model):
     # What cleaning found, which the clean log no longer shows.
     redactions = models.JSONField(default=list)
     notices = models.JSONField(default=list)
+    cleaning_version = models.PositiveIntegerField(default=current_cleaning, db_default=0)
     log_deleted_at = models.DateTimeField(null=True)
 
     status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED)
@@ -98,6 +106,11 @@ class Report(models.Model):
     @property
     def is_finished(self) -> bool:
         return self.status in (self.Status.DONE, self.Status.ERROR)
+
+    @property
+    def is_clean(self) -> bool:
+        """If not, it may hold secrets that an earlier release missed, and nothing of it may leave the team."""
+        return self.cleaning_version >= CLEANING_VERSION
 
     @cached_property
     def diagnosis(self) -> Diagnosis | None:

@@ -32,3 +32,14 @@ class Share(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("shared", args=[self.secret])
+
+
+class Masking(models.Model):
+    """What is hidden in all that leaves the team of one report, beyond what each line gives away by itself."""
+
+    report = models.OneToOneField(Report, models.CASCADE, primary_key=True, related_name="+")
+    names = models.JSONField(default=dict)  # Of users, hosts and pods, found anywhere in its log.
+    words = models.JSONField(default=list)  # Chosen by members.
+
+    def __str__(self) -> str:
+        return f"Masking of {self.report_id}"

@@ -1,61 +1,52 @@
 """The copy of a report that may leave the team. Public pages and bug reports are built from this alone."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
-from typing import Any, TypeVar
+from dataclasses import dataclass, fields, is_dataclass, replace
+from typing import Any
 
-from triage.analysis.diagnosis import Diagnosis
+from triage.analysis.diagnosis import Diagnosis, Event
 from triage.analysis.facts import Facts, RunFacts
-from triage.analysis.records import from_json
 from triage.analysis.rules import tracker_search_url
 from triage.knowledge.feedback import standing_dispute
 from triage.reports.models import Report
-from triage.sharing.masking import Mask, without_addresses
-
-T = TypeVar("T")
+from triage.sharing.masking import Mask
+from triage.sharing.prompts import PROMPT, is_prompt_setting
+from triage.sharing.report_mask import mask_for
 
 MOST_EVENTS = 12
-_ACCOUNT_VARIABLES = ("USER", "USERNAME", "LOGNAME", "SUDO_USER", "SLURM_JOB_USER")
-_FIXED_WORDS = frozenset({"outcome", "phase", "kind", "role", "category", "action", "confidence", "status", "form"})
+# Our own words and a rule's, never the log's.
+_FIXED_FIELDS = {"outcome", "phase", "kind", "role", "category", "action", "confidence", "status", "form", "source"}
 _VERSION = re.compile(r"\d+(?:\.\d+)+[\w.+]*")
 
 
 @dataclass(frozen=True)
 class PublicReport:
     diagnosis: Diagnosis
-    facts: Facts  # Only what a page takes from them: the launch, the failure, and where each setting stands.
+    facts: Facts  # Only what a page takes from them: the failure, and where each setting stands.
+    command: str
     file_names: dict[str, str]  # A file's own name can tell of hosts, customers and people.
     mask: Mask
     is_disputed: bool
 
-    @property
-    def command(self) -> str:
-        launch = self.facts.deciding_run.launch
-        return " ".join(launch.words) if launch else ""
-
 
 def public_copy(report: Report, file_names: list[str]) -> PublicReport | None:
-    """None until the report has a diagnosis."""
-    if report.diagnosis is None or report.facts is None:
+    """None until the report has a diagnosis and today's cleaning."""
+    if report.diagnosis is None or report.facts is None or not report.is_clean:
         return None
-    diagnosis, run, mask = report.diagnosis, report.facts.deciding_run, Mask()
-    accounts = [f"USER={diagnosis.environment.env.get(name, '')}" for name in _ACCOUNT_VARIABLES]
-    mask.learn("\n".join([*accounts, *file_names, report.analysis.facts_json.replace('", "', "\n")]))
+    diagnosis, run, mask = report.diagnosis, report.facts.deciding_run, mask_for(report)
     names = {name: f"log-{number}" if len(file_names) > 1 else "log" for number, name in enumerate(file_names, 1)}
-
-    def masked(value: T) -> T:
-        return from_json(type(value), _masked(asdict(value), mask, names))  # type: ignore[call-overload]
-
+    masked = _Masked(mask, names)
     shown = masked(_essentials(diagnosis, report.facts, mask))
-    shown_run = masked(RunFacts(run.outcome, run.start, failure=run.failure, launch=run.launch, origins=run.origins))
+    shown_run = masked(RunFacts(run.outcome, run.start, failure=run.failure, origins=run.origins))
     # Four-part versions, as NVIDIA's packages have them, read like addresses.
-    versions = {name: text for name, text in diagnosis.environment.packages.items() if _VERSION.fullmatch(text)}
-    shown.environment.packages |= versions
+    for name, text in diagnosis.environment.packages.items():
+        if _VERSION.fullmatch(text):
+            shown.environment.packages[mask(name)] = mask.without_words(text)
     shown.engine = replace(shown.engine, name=diagnosis.engine.name)
-    if _VERSION.fullmatch(diagnosis.engine.version or ""):
-        shown.engine.version = diagnosis.engine.version
-    return PublicReport(shown, Facts([shown_run], []), names, mask, standing_dispute(report) is not None)
+    if diagnosis.engine.version and _VERSION.fullmatch(diagnosis.engine.version):
+        shown.engine.version = mask.without_words(diagnosis.engine.version)
+    command = mask(" ".join(run.launch.words)) if run.launch else ""
+    return PublicReport(shown, Facts([shown_run], []), command, names, mask, standing_dispute(report) is not None)
 
 
 def _essentials(diagnosis: Diagnosis, facts: Facts, mask: Mask) -> Diagnosis:
@@ -79,21 +70,36 @@ def _essentials(diagnosis: Diagnosis, facts: Facts, mask: Mask) -> Diagnosis:
     )
 
 
-def _masked(value: Any, mask: Mask, file_names: dict[str, str]) -> Any:
-    if isinstance(value, str):
-        return mask(value)
-    if isinstance(value, list):
-        return [_masked(item, mask, file_names) for item in value]
-    if isinstance(value, dict):
-        return dict(_masked_items(value, mask, file_names))
-    return value
+@dataclass(frozen=True)
+class _Masked:
+    mask: Mask
+    file_names: dict[str, str]
 
+    def __call__(self, value: Any, *, own_keys: bool = False) -> Any:
+        """`own_keys` says that the keys of its mappings are ours, and not the log's."""
+        if isinstance(value, str):
+            return self.mask(value)
+        if isinstance(value, list):
+            return [self(item, own_keys=own_keys) for item in value]
+        if isinstance(value, dict):
+            return {
+                key if own_keys else self.mask(key): self._setting(key, item, own_keys) for key, item in value.items()
+            }
+        if is_dataclass(value) and not isinstance(value, type):
+            return replace(value, **{each.name: self._field(value, each.name) for each in fields(value)})
+        return value
 
-def _masked_items(data: dict[str, Any], mask: Mask, file_names: dict[str, str]) -> Iterator[tuple[str, Any]]:
-    for key, value in data.items():
-        if key == "file" and "line" in data:
-            yield key, file_names.get(str(value), "log")
-        elif key in _FIXED_WORDS and isinstance(value, str):
-            yield key, without_addresses(value)
-        else:
-            yield without_addresses(key), _masked(value, mask, file_names)
+    def _field(self, owner: Any, name: str) -> Any:
+        value = getattr(owner, name)
+        if name == "file":
+            return self.file_names.get(value, "log")
+        return value if name in _FIXED_FIELDS else self(value, own_keys=isinstance(owner, Event))
+
+    def _setting(self, name: str, value: Any, own_keys: bool) -> Any:
+        if own_keys or not value or not isinstance(value, str):
+            return self(value, own_keys=own_keys)
+        if is_prompt_setting(name):
+            return PROMPT
+        # The name can be all that marks the value as a user or a host.
+        named = self.mask(f"{name}='{value}'")
+        return named[len(name) + 2 : -1] if named.startswith(f"{name}='") and named.endswith("'") else self.mask(value)

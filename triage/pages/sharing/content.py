@@ -10,9 +10,9 @@ from django.utils.safestring import SafeString
 
 from triage.analysis.diagnosis import Diagnosis
 from triage.issues.models import Issue
-from triage.pages.evidence import Excerpt, ExcerptLine, evidence_of
+from triage.pages.evidence import Excerpt, ExcerptLine, evidence_of, shortened
 from triage.pages.presentation import present
-from triage.reports.lines import read_lines
+from triage.reports.lines import LogLine, read_lines
 from triage.reports.models import Report, ReportFile
 from triage.sharing.public import PublicReport, public_copy
 
@@ -61,13 +61,23 @@ def render_summary(context: dict[str, Any], issue: Issue | None) -> SafeString:
 
 def _evidence(diagnosis: Diagnosis, public: PublicReport, files: list[ReportFile]) -> list[Excerpt]:
     """Only the lines that prove the cause: their neighbours may be anything, such as a user's prompt."""
-    excerpts = evidence_of(diagnosis, files)
-    public.mask.learn("\n".join(line.text for excerpt in excerpts for line in excerpt.lines))
+    by_name, cause = {file.name: file for file in files}, public.diagnosis.root_cause
+    assert cause
+
+    def masked(name: str, line: ExcerptLine) -> ExcerptLine:
+        # Masked whole and cut afterwards: only a line's start may show that the rest is a prompt.
+        text = "".join(_masked_line(public, whole) for whole in read_lines(by_name[name], line.number, 1))
+        return ExcerptLine(line.number, shortened(text, cause), line.tone)
+
     return [
         Excerpt(public.file_names[excerpt.file], lines)
-        for excerpt in excerpts
-        if (lines := [ExcerptLine(one.number, public.mask(one.text), one.tone) for one in excerpt.lines if one.tone])
+        for excerpt in evidence_of(diagnosis, files)
+        if (lines := [masked(excerpt.file, line) for line in excerpt.lines if line.tone])
     ]
+
+
+def _masked_line(public: PublicReport, line: LogLine) -> str:
+    return public.mask(line.text + "…" * line.shortened)
 
 
 def log_context(public: PublicReport, files: list[ReportFile], query: QueryDict) -> dict[str, Any]:
@@ -75,7 +85,6 @@ def log_context(public: PublicReport, files: list[ReportFile], query: QueryDict)
     pages = max(1, -(-file.line_count // LINES_ON_A_PAGE))
     page = min(max(1, _number(query, "page", 1)), pages)
     found = read_lines(file, (page - 1) * LINES_ON_A_PAGE + 1, LINES_ON_A_PAGE)
-    public.mask.learn("\n".join(line.text for line in found))
     cause, name = public.diagnosis.root_cause, public.file_names[file.name]
     marked = cause.line if cause and cause.file == name else 0
     return {
@@ -88,8 +97,7 @@ def log_context(public: PublicReport, files: list[ReportFile], query: QueryDict)
         "cause": cause,
         "log_links": PagedLogLinks(list(public.file_names.values()), ""),
         "lines": [
-            ExcerptLine(line.number, public.mask(line.text + "…" * line.shortened), "bad" * (line.number == marked))
-            for line in found
+            ExcerptLine(line.number, _masked_line(public, line), "bad" * (line.number == marked)) for line in found
         ],
     }
 

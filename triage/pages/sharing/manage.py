@@ -22,6 +22,9 @@ from triage.reports.models import Report
 from triage.sharing.bug_report import bug_report
 from triage.sharing.links import create_share, live_shares
 from triage.sharing.public import public_copy
+from triage.sharing.report_mask import hidden_words, hide_words
+
+MOST_WORDS = 100
 
 
 class ShareForm(forms.Form):
@@ -32,6 +35,23 @@ class ShareForm(forms.Form):
         initial=30,
     )
     include_log = forms.BooleanField(required=False)
+
+
+class WordsForm(forms.Form):
+    words = forms.CharField(
+        label="Hide further words",
+        required=False,
+        max_length=10_000,
+        widget=forms.TextInput({"placeholder": "A customer, a project, a model of your own", "autocomplete": "off"}),
+    )
+
+    def clean_words(self) -> list[str]:
+        words = list(dict.fromkeys(filter(None, map(str.strip, self.cleaned_data["words"].split(",")))))
+        if len(words) > MOST_WORDS:
+            raise forms.ValidationError(f"At most {MOST_WORDS} words can be hidden.")
+        if short := [word for word in words if len(word) < 2]:
+            raise forms.ValidationError(f"“{short[0]}” is too short: it would be hidden inside every other word.")
+        return words
 
 
 @never_cache
@@ -60,7 +80,12 @@ def _share(request: HttpRequest, report: Report, issue: Issue | None) -> HttpRes
         messages.success(request, "The link is revoked.")
         return redirect(request.path)
     form = ShareForm(request.POST if request.method == "POST" else None)
-    if form.is_valid():
+    words = WordsForm(
+        request.POST if "words" in request.POST else None, initial={"words": ", ".join(hidden_words(report))}
+    )
+    if words.is_valid():  # Also when the link is created at once, without a look at the preview.
+        hide_words(report, words.cleaned_data["words"])
+    if not words.errors and "preview" not in request.POST and form.is_valid():
         days, include_log = form.cleaned_data["days"], form.cleaned_data["include_log"]
         create_share(report, issue, include_log=include_log, lasts=timedelta(days) or None, user=user_of(request))
         return redirect(request.path)
@@ -71,11 +96,12 @@ def _share(request: HttpRequest, report: Report, issue: Issue | None) -> HttpRes
         "report": report,
         "issue": issue,
         "form": form,
+        "words": words,
         "has_log": bool(files),
         "links": [(one, absolute_url(one.get_absolute_url(), request)) for one in shares.select_related("created_by")],
         "summary": render_summary(summary_context(report, public, files, ""), issue) if public else None,
     }
-    return render_page(request, "sharing/manage.html", context, status=400 if form.errors else 200)
+    return render_page(request, "sharing/manage.html", context, status=400 if form.errors or words.errors else 200)
 
 
 @require_safe

@@ -39,7 +39,11 @@ def by_link(view: SharedView) -> Callable[[HttpRequest, str], HttpResponseBase]:
     def opened(request: HttpRequest, secret: str) -> HttpResponseBase:
         try:
             share = live_shares().select_related("report__analysis", "issue").get(secret=secret)
-            response = view(request, share, list(share.report.files.all()))
+            if share.report.is_clean:
+                response = view(request, share, list(share.report.files.all()))
+            else:
+                response = _page("sharing/pending.html", {}, status=503)
+                response["Retry-After"] = "5"
         except (Share.DoesNotExist, Http404):
             response = _page("sharing/gone.html", {}, status=404)
         for name, value in HEADERS.items():

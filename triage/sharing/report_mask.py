@@ -1,0 +1,65 @@
+"""What one report's mask must know: the names in its whole log, and the words that a member chose."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from itertools import chain
+
+from triage.analysis.rules import load_rules
+from triage.reports.documents import texts_in
+from triage.reports.logs import read_chunks
+from triage.reports.models import Report, ReportFile
+from triage.reports.results import MODEL_ARGS
+from triage.sharing.masking import Mask
+from triage.sharing.models import Masking
+from triage.sharing.names import Names, names_in
+
+
+def names_in_log(files: Iterable[ReportFile]) -> Names:
+    """A worker's job, since a page may show any part of a log and cannot wait to read the rest."""
+    return names_in(chain.from_iterable(_whole_lines(read_chunks(file)) for file in files))
+
+
+def remember_names(report: Report, names: Names) -> None:
+    """They outlast the log, as the diagnosis does."""
+    if names or Masking.objects.filter(report=report).exists():
+        Masking.objects.update_or_create(report=report, defaults={"names": names})
+
+
+def hidden_words(report: Report) -> list[str]:
+    return _masking(report).words  # type: ignore[no-any-return]
+
+
+def hide_words(report: Report, words: Sequence[str]) -> None:
+    Masking.objects.update_or_create(report=report, defaults={"words": list(words)})
+
+
+def mask_for(report: Report) -> Mask:
+    """For a report that has a diagnosis."""
+    assert report.facts and report.diagnosis
+    masking, diagnosis = _masking(report), report.diagnosis
+    labels = (f"{key}={value}" for key, value in report.labels.items())
+    told = "\n".join([*labels, *texts_in(report.facts.to_dict())])
+    models = (value for name in (*MODEL_ARGS, "tokenizer") if isinstance(value := diagnosis.args.get(name), str))
+    return Mask(
+        names_in([told.encode(errors="replace")]) | masking.names,
+        masking.words,
+        rule_text="\n".join(_shipped_text(match.rule) for match in (*diagnosis.matches, *diagnosis.warnings)),
+        models={model.rstrip("/").rpartition("/")[2] for model in models},
+    )
+
+
+def _masking(report: Report) -> Masking:
+    return Masking.objects.filter(report=report).first() or Masking(report=report)
+
+
+@cache
+def _shipped_text(rule_id: str) -> str:
+    rule = load_rules().get(rule_id)
+    return "\n".join([rule.title, rule.explanation, *map(repr, rule.fixes)]) if rule else ""
+
+
+def _whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    begun = b""
+    for chunk in chunks:
+        yield begun + chunk
+        begun = chunk[chunk.rfind(b"\n") + 1 :][-1024:]
