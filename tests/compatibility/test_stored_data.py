@@ -3,62 +3,34 @@
 Only the web part runs, so nothing is analysed again and today's parser and rules have no say.
 """
 
-import base64
 import json
 import re
-import sqlite3
-from contextlib import closing
 
 import httpx
 import pytest
 
 from tests.compatibility.make_data_set import DATA_SETS, PASSWORD, TOKEN
-from tests.support.server import Server
+from tests.compatibility.stored import StoredServer
 from triage.analysis.facts import Facts
 from triage.analysis.rules.index import read_sources
 
 
 @pytest.fixture(scope="module", params=sorted(DATA_SETS.iterdir()), ids=lambda folder: folder.name)
-def data_set(request):
-    return request.param
-
-
-@pytest.fixture(scope="module")
-def expected(data_set):
-    return json.loads((data_set / "expected.json").read_text())
-
-
-@pytest.fixture(scope="module")
-def upgraded(data_set, tmp_path_factory):
+def upgraded(request, tmp_path_factory):
     """Today's server on that data, and the rows before and just after its migrations."""
-    server = Server(tmp_path_factory.mktemp("upgraded"), TRIAGE_BASE_URL="http://triage.invalid")
-    for name, content in json.loads((data_set / "objects.json").read_text()).items():
-        (server.data_dir / name).parent.mkdir(parents=True, exist_ok=True)
-        (server.data_dir / name).write_bytes(base64.b64decode(content))
-    with closing(sqlite3.connect(server.data_dir / "triage.sqlite3")) as database:
-        database.executescript((data_set / "database.sql").read_text(encoding="utf-8"))
-    server.rows_before = rows_of(server)
+    server = StoredServer(tmp_path_factory.mktemp("upgraded"), request.param, request)
+    server.rows_before = server.rows()
     try:
         server.start("web")
-        server.rows_after = rows_of(server)
+        server.rows_after = server.rows()
         yield server
     finally:
         server.stop()
 
 
-def rows_of(server):
-    with closing(sqlite3.connect(server.data_dir / "triage.sqlite3")) as database:
-        database.row_factory = sqlite3.Row
-        tables = [row[0] for row in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
-        return {
-            table: sorted((dict(row) for row in database.execute(f"SELECT * FROM {table}")), key=key_of)
-            for table in tables
-            if not table.startswith(("sqlite_", "django_", "auth_permission"))
-        }
-
-
-def key_of(row):
-    return row.get("id") or row.get("report_id") or row["project_id"]
+@pytest.fixture
+def expected(upgraded):
+    return upgraded.expected
 
 
 def limited_to(old, new):
@@ -85,10 +57,10 @@ def test_the_api_gives_the_same_answers_and_logs(upgraded, expected):
             assert api.get(path).text == "".join(lines)
 
 
-def test_links_the_password_and_every_page_still_work(upgraded, expected):
+def test_the_password_and_every_page_work_and_links_wait(upgraded, expected):
     with httpx.Client(base_url=upgraded.url, follow_redirects=True, trust_env=False, timeout=60) as browser:
         for link in expected["links"]:
-            assert "Qwen/Qwen3-32B" in browser.get(link).raise_for_status().text
+            assert browser.get(link).status_code == 503  # Until a worker has cleaned its report: test_upgrade.py.
         csrf = re.search(r'name="csrfmiddlewaretoken" value="(\w+)"', browser.get("/sign-in").text)[1]
         browser.post("/sign-in", data={"username": "olive", "password": PASSWORD, "csrfmiddlewaretoken": csrf})
         for page in expected["pages"]:
