@@ -80,6 +80,11 @@ def test_saved_page_gives_its_visible_text():
             "1mERROR batch{mbatch_size=2}:a{mid=2 msize=2}: x mrank=0",
             Line(1, "ERROR batch{batch_size=2}:a{id=2 size=2}: x rank=0"),
         ),
+        ("**Error: no space left**", Line(1, "Error: no space left")),
+        ("`KeyError: 'a_b'`", Line(1, "KeyError: 'a_b'")),
+        ("*** SIGSEGV received ***", Line(1, "*** SIGSEGV received ***")),
+        ("**kwargs, x**2", Line(1, "**kwargs, x**2")),
+        ("chat-7d9c8b6f54-x2k4p server   x", Line(1, "  x", source="chat-7d9c8b6f54-x2k4p")),
         ("[1;36m(Worker pid=1)[0;0m x", Line(1, "(Worker pid=1) x")),
         ("File &quot;a.py&quot; in &lt;module&gt;", Line(1, 'File "a.py" in <module>')),
         (

@@ -56,16 +56,19 @@ def unwrap(record: Record, outer: Line) -> Line | None:
     if isinstance(record.get("level"), dict):  # loguru keeps the traceback only in the formatted text
         message = _first_text(record, ("text",)) or message
         record = {**record, "level": record["level"].get("name")}
-    if (traceback := _first_text(record, TRACEBACKS)) and traceback not in message:
-        message = message.removesuffix("\n") + "\n" + traceback
     return Line(
         outer.number,
-        _printable(message),
+        _printable(with_traceback(message, record)),
         next((time for key in _TIMES if key in record and (time := iso_time(record[key]))), outer.time),
         _source(record) or outer.source,
         _LEVELS.get((_first_text(record, _LEVEL_KEYS) or "").upper(), outer.level),
         _printable(_first_text(record, ("target", "name", "logger")) or "") or outer.logger,
     )
+
+
+def with_traceback(message: str, record: Record) -> str:
+    traceback = _first_text(record, TRACEBACKS)
+    return message.removesuffix("\n") + "\n" + traceback if traceback and traceback not in message else message
 
 
 def iso_time(value: object) -> str | None:

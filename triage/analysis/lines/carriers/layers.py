@@ -27,6 +27,7 @@ _START = any_of(
         "csv_row": blocks.CSV_ROW,
         "csv_header": rf'(?=["@\w.]++,){blocks.CSV_HEADER}',
         "fence": r" {0,3}(?:`{3,}+[\w+-]*\s*$|`{3,}|~~~(?:[a-z]+)?\s*$)",
+        "emphasis": r"(?:\*\*|[*_`]|__)[A-Za-z\[(]",
         "k9s_title": "[┌╭]─+ Logs ?\\(",
         "box_top": "[╭┌┏┡├]",
         "border": "│",
@@ -35,6 +36,7 @@ _START = any_of(
     }
 )
 _EMBEDDED_RECORD = re.compile(r'\{"timestamp":"[^"]+","level":"')
+_EMPHASIS = re.compile(r"(\*\*|__|[*_`])((?:(?!\1)\S)++ (?:(?!\1).)++)\1\.?\s*")
 _RUST_FRAME = re.compile(r"\s*(?:0x[0-9a-f]+ - |<?\w+::|<unknown>|rust_begin|_+\w+$)")
 
 
@@ -190,6 +192,8 @@ class _Layer:
                 self._take_json(line)
             case "json_in_process":
                 self._take_json(line, prefix=start[0][:-2])
+            case "emphasis" if inside := _EMPHASIS.fullmatch(line.text):
+                self._descend(replace(line, text=inside[2]))
             case "fence":
                 if rest := line.text[start.end() :]:
                     self._descend(replace(line, text=rest))

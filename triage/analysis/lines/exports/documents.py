@@ -19,6 +19,7 @@ _TOKEN = re.compile(
     r'|(?P<string>"(?:[^"\\\n]++|\\.)*+)"?(?P<key>\s*+:)?|[{\[]',
     re.MULTILINE,
 )
+_UNESCAPED = re.compile(r"[\w !#%(-.:;?@\[\]]{1,60}", re.ASCII)
 _DECODER = json.JSONDecoder(strict=False)
 _AHEAD = 1024**2  # A record within this is read whole. Of a longer or a damaged one, only the message is.
 # Keys under which a store nests the parts of a record.
@@ -146,8 +147,8 @@ def _read(texts: Iterable[str], *, strict: bool = False) -> Iterator[Entry]:
             elif (name := entries.message_name(fields := labels | _fields(record))) is not None:
                 own = record.get("jsonPayload", record)
                 is_own = isinstance(own, dict) and name in ("message", "msg", "log") and _OF_PROGRAMS & own.keys()
-                if "\n" in source and (found := re.search(rf'(?i){name}"\s*:', source)):
-                    number += source.count("\n", 0, found.start())
+                if "\n" in source and (opening := _UNESCAPED.match(str(fields[name]))):
+                    number += source.count("\n", 0, max(0, source.find(f'"{opening[0]}')))
                 entry = entries.entry_of(number, own if is_own else fields[name], fields)
                 if entry.moment or not strict or not _OF_STORES.isdisjoint(fields):
                     yield entry

@@ -2,11 +2,12 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from triage.analysis.errors import LimitExceeded, UnreadableLog
+from triage.analysis.lines.carriers.json_records import TRACEBACKS, with_traceback
 from triage.analysis.lines.exports.times import Moment, moment_of
 
 # As `plain_name` spells them. Of each part, the first name that a record has counts.
@@ -19,8 +20,8 @@ MESSAGES = (
 )
 TIMES = ("tsns", "timestamp", "_time", "timegenerated", "date", "time", "ts", "asctime", "__realtime_timestamp")
 _PLACES = ("pod", "pod_name", "podname", "logstreamname", "logstream", "containergroupname_s", "host", "computer")
-_PROGRAMS = ("container", "container_name", "containername", "containername_s", "containerid", "service")
-KNOWN = frozenset((*MESSAGES, *TIMES, *_PLACES, *_PROGRAMS, "labels"))
+_PROGRAMS = ("container", "container_name", "containername", "containername_s", "containerid", "service", "app")
+KNOWN = frozenset((*MESSAGES, *TIMES, *_PLACES, *_PROGRAMS, *TRACEBACKS, "labels"))
 
 MAX_RECORD_CHARS = 16 * 1024**2
 
@@ -38,10 +39,10 @@ Read = Callable[[Iterable[str]], Iterator[Entry]]
 @lru_cache(maxsize=1024)
 def plain_name(name: str) -> str:
     """`@timestamp`, `TimeGenerated [UTC]` and `resource.labels.pod_name` without their trimmings."""
-    return re.sub(r"[\[(].*|[\s@\"]", "", name[:200].lower().removesuffix(".keyword")).rpartition(".")[2]
+    return re.sub(r"[\[(].*|[\s@\"']", "", name[:200].lower().removesuffix(".keyword")).rpartition(".")[2]
 
 
-def message_name(fields: Mapping[str, Any]) -> str | None:
+def message_name(fields: dict[str, Any]) -> str | None:
     found = None
     for name in MESSAGES:
         if name in fields and isinstance(value := fields[name], str | dict):
@@ -51,16 +52,16 @@ def message_name(fields: Mapping[str, Any]) -> str | None:
     return found
 
 
-def time_of(fields: Mapping[str, Any]) -> Moment | None:
+def time_of(fields: dict[str, Any]) -> Moment | None:
     if "time" in fields and ":" not in str(fields.get("date", ":")):
         return moment_of(f"{fields['date']} {fields['time']}")
     return next((moment for name in TIMES if name in fields and (moment := moment_of(str(fields[name])))), None)
 
 
-def entry_of(number: int, message: object, fields: Mapping[str, Any]) -> Entry:
+def entry_of(number: int, message: object, fields: dict[str, Any]) -> Entry:
     """A store's own level is left out: most call all of stderr an error."""
     source = [next((fields[n] for n in names if isinstance(fields.get(n), str)), "") for names in (_PLACES, _PROGRAMS)]
-    text = message if isinstance(message, str) else json.dumps(message, ensure_ascii=False)
+    text = with_traceback(message, fields) if isinstance(message, str) else json.dumps(message, ensure_ascii=False)
     return Entry(number, text, time_of(fields), "/".join(filter(None, source)))
 
 

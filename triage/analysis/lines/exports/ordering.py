@@ -63,4 +63,4 @@ def _reading(db: sqlite3.Connection) -> tuple[str, str]:
 
 @lru_cache(maxsize=1024)
 def _source_name(source: str) -> str:
-    return re.sub(r"[^\w./-]+", "-", source.replace('"', "").strip().replace("\t", "/"), flags=re.ASCII)
+    return re.sub(r"[^\w./-]+", "-", source.replace('"', "").strip(), flags=re.ASCII)

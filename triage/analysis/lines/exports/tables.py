@@ -13,25 +13,29 @@ from triage.analysis.lines.exports import entries
 from triage.analysis.lines.exports.entries import KNOWN, MESSAGES, TIMES, Entry, Read, plain_name
 from triage.analysis.lines.exports.times import moment_of
 
-_NAME = r'(?: *+"?[^\W\d][\w .@/()\[\]%-]{0,150}+"? *+| *+"?@[\w.]++"? *+|"")'
-_HEADER = re.compile(rf"(?:[|,;\t] *)?{_NAME}([,;\t|])(?:{_NAME}?\1)*+{_NAME}?")
+_NAME = rb""" *+"?'?[@A-Za-z_](?:[\w .@/()\[\]{}%\x80-\xff-]|::|""){0,300}+"? *+"""
+_HEADER = re.compile(rb'(?:"")?[|,;\t]?%b([,;\t|])(?:(?:%b)?\1)*+(?:%b)?' % (_NAME, _NAME, _NAME))
 # A part of a CloudWatch export, without its header.
-_BARE_ROW = re.compile(r'"?(?:1\d{12}|\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:\.\d+Z?|Z|(?="?,")))"?,')
-_TITLE_LINES, _SAMPLE_BYTES = 12, 65536
+_NO_HEADER = ["time", "message", "logStreamName"]
+_BARE_ROW = re.compile(rb'"?(?:1\d{12}|\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:\.\d+Z?|Z|(?="?,")))"?,')
+_TITLE_LINES, _SAMPLE_BYTES = 20, 65536
 
 csv.field_size_limit(max(csv.field_size_limit(), entries.MAX_RECORD_CHARS))
 
 
 def sniff(head: bytes) -> Read | None:
-    for index, line in enumerate(head[:4096].decode(errors="ignore").split("\n", _TITLE_LINES)[:_TITLE_LINES]):
+    if _BARE_ROW.match(head):
+        return partial(_read, 1, ",", _NO_HEADER)
+    found: Read | None = None
+    for index, line in enumerate(head[:_SAMPLE_BYTES].split(b"\n", _TITLE_LINES)[:_TITLE_LINES]):
         if header := _HEADER.fullmatch(line):
-            lines = head[:_SAMPLE_BYTES].decode(errors="ignore").split("\n")[index:]
-            (_, names), *sample = islice(_rows(lines, header[1]), 200)
-            if _is_export(names, [row for _, row in sample if any(row) and row[0][:3] != "---"]):
-                return partial(_read, index + 1, header[1], None)
-        elif not index and _BARE_ROW.match(line):
-            return partial(_read, 1, ",", ["time", "message"])
-    return None
+            lines, delimiter = head[:_SAMPLE_BYTES].decode(errors="ignore").split("\n")[index:], header[1].decode()
+            (_, names), *sample = islice(_rows(lines, delimiter), 200)
+            if _is_export(names, [row for _, row in sample if not _is_blank(row)]):
+                found = partial(_read, index + 1, delimiter, None)
+                if any(plain_name(name) in MESSAGES for name in names):  # Otherwise this may be only a title.
+                    break
+    return found
 
 
 def _is_export(names: list[str], sample: list[list[str]]) -> bool:
@@ -39,16 +43,20 @@ def _is_export(names: list[str], sample: list[list[str]]) -> bool:
     full = [row for row in sample if len(row) >= len(names)]
     if not known.isdisjoint(MESSAGES):
         return not known.isdisjoint(TIMES) or len(full) > len(sample) / 2
-    # A log may begin with a small table, such as that of nvidia-smi.
-    return len(full) > max(1, len(sample) - 3) and any(map(moment_of, full[0]))
+    # Times in nearly all rows: a log may begin with a small table, such as that of nvidia-smi.
+    enough = max(2, len(sample) - 2)
+    return len(full) >= enough and sum(any(map(moment_of, row)) for row in full) >= enough
+
+
+def _is_blank(row: list[str]) -> bool:
+    return not "".join(row).strip("-: ")
 
 
 def _rows(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
     """Each with the number of its first line."""
     if delimiter == "|":
         for number, line in enumerate(lines, 1):
-            cells = re.split(r"(?<!\\)\|", line.strip().removeprefix("|").removesuffix("|"))
-            yield number, [cell.removeprefix(" ").rstrip().replace("\\|", "|") for cell in cells]
+            yield number, line.strip().removeprefix("|").removesuffix("|").replace("\\|", "|").split("|")
         return
     # A progress bar's carriage return would end the row.
     reader, number = csv.reader((line.replace("\r", "\0") + "\n" for line in lines), delimiter=delimiter), 1
@@ -71,15 +79,17 @@ def _read(start: int, delimiter: str, header: list[str] | None, texts: Iterable[
     columns = [(name, index) for index, name in enumerate(names) if name in KNOWN]
     is_timed, unread = False, None
     for number, row in rows:
-        if row == header or not any(cell.strip("- ") for cell in row):
+        if row == header or _is_blank(row):
             continue
-        if (surplus := len(row) - len(names)) > 0 and header != ["time", "message"]:  # A message that lacks its quotes
+        if (surplus := len(row) - len(names)) > 0:  # A message that lacks its quotes
             at = messages[0]
             row[at : at + surplus + 1] = [delimiter.join(row[at : at + surplus + 1]).rstrip(delimiter)]
+        if delimiter == "|":
+            row = [cell.removeprefix(" ").rstrip() for cell in row]
         fields: dict[str, Any] = {name: row[index] for name, index in columns if index < len(row) and row[index]}
         fields = _labels(fields["labels"]) | fields if "labels" in fields else fields
         entry = entries.entry_of(number + start - 1, fields.get(entries.message_name(fields) or "", ""), fields)
-        if surplus < 0 and not entry.moment:  # The rest of such a message, or a note below the table
+        if (surplus < 0 or is_timed) and not entry.moment and row[0]:  # The rest of such a message, or other text
             entry = Entry(entry.number, delimiter.join(row))
         elif not (is_timed := is_timed or bool(entry.moment)):
             unread = unread or next(((entry.number, fields[name]) for name in TIMES if name in fields), None)

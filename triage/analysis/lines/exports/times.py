@@ -9,6 +9,7 @@ from functools import lru_cache
 Moment = tuple[int, int, str | None]
 
 _EPOCH = re.compile(r"([1-3]\d{9})((?:\d{3}){0,3})(?:\.(\d+))?", re.ASCII)
+_UNSAID = datetime(2000, 1, 1)  # Not today, so that the result does not depend on the day.
 _CLOCK = re.compile(r"(.{0,30}?\d:\d\d:\d\d|.{6,30}?[ T]\d\d?:\d\d(?![.:]))(?:[.,](\d+))?(.{0,20})", re.ASCII)
 
 
@@ -32,7 +33,7 @@ def _second(stamp: str) -> Moment | None:
         stamp = re.sub(r"@|(?:GMT|UTC)(?=[+-])", " ", stamp)  # dateutil takes GMT+1 for an hour behind.
         try:
             orders = (False, not stamp[:4].isdecimal())
-            readings = [parse(stamp, datetime(2000, 1, 1), dayfirst=day, tzinfos=lambda _, by: by) for day in orders]
+            readings = [parse(stamp, default=_UNSAID, dayfirst=day, tzinfos=lambda _, by: by) for day in orders]
         except (ValueError, OverflowError):
             return None
     try:
