@@ -130,6 +130,7 @@ EXPORTS = {
     "any-json-lines": json_lines(lambda t, m: {"time": iso(t), "message": m}),
     "semicolons": table(DATADOG, lambda t, m: [f"{t:%d.%m.%Y %T}", "i-0a1b", "chat", m], delimiter=";"),
     "tabs": table(["Date", "Time", "Message"], lambda t, m: [f"{t:%F}", f"{t:%T}", m], delimiter="\t"),
+    "renamed-time": table(["Zeit", "Message"], lambda t, m: [iso(t), m]),
     "titled": table(DATADOG, lambda t, m: [iso(t), "i-0a1b", "chat", m], title="Logs of chat, last hour\n\n"),
 }
 

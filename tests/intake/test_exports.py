@@ -139,6 +139,9 @@ def test_a_record_without_end_is_refused(start):
         "Hello, I get this\nKeyError: 1\n",
         "timestamp, name, memory.used [MiB]\n2025/03/04 09:00:00.123, NVIDIA H100, 0 MiB\n" + LOG,
         "2025-03-04T09:00:00.123Z\tERROR\tsetup\tno GPU\n" * 3,
+        "Fatal Python error: Aborted\n" + '  File "a.py", line 1 in run\n' * 9,
+        "Thanks, we will look\n## a, 2025-03-04T09:00:00Z\nIt fails\n## b, 2025-03-04T09:00:01Z\nSame\n",
+        "".join(f"[rank0]: {line}" for line in TRACEBACK * 2),
         "llama-2 is not supported\n" + LOG,
         json.dumps([{"Id": "0a1b", "Created": "2025-03-04T09:00:00Z", "State": {"OOMKilled": True}}], indent=4),
         json.dumps({"error": {"message": "CUDA out of memory", "code": 500}}, indent=2),
@@ -158,6 +161,12 @@ def test_stern(lead):
     lines = peeled(exporting.stern(LOG, lead))[1:]
     assert [line.text for line in lines] == LINES
     assert {line.source for line in lines} == {"/".join(lead.split()[-2:])}
+
+
+@pytest.mark.parametrize("start", ["INFO 03-04 09:00:00 ", "[2025-03-04 09:00:00 TP0] ", "llm-1  | ", "load_tensors: "])
+def test_a_log_without_its_line_ends_names_the_cause(start):
+    with pytest.raises(UnreadableLog, match="--data-binary"):
+        texts("".join(start + line for line in LINES))
 
 
 def test_logcli():

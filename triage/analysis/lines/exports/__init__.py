@@ -9,18 +9,19 @@ from triage.analysis.lines.exports import documents, kubernetes, pages, rows, ta
 from triage.analysis.lines.exports.ordering import in_order
 from triage.analysis.text import Batch
 
-# How a log's line begins, right behind the end of another. Flattening in a browser leaves a space between them.
-_GLUED = re.compile(
-    rb"""(?:[^\s"'=(\[/\\_-](?<!\\[nrt])|"")(?<!\d{9})(?:\(\w{1,40} pid=\d|(?:INFO|WARNING|ERROR)(?: \d\d-|: {3})"""
-    rb"|(?:\[|time=)?20\d\d[-/]\d\d[-/]\d\d[T ]\d\d:|[A-Z][a-z]{2} \d\d \d\d:\d\d:|[IWE]\d{4} \d\d:)"
+# Flattening in a browser leaves a space between two lines, and quoting leaves an escape.
+_LINE_END = rb"""(?:[^\s"'=,(\[{/\\_-](?<!\\[nrt])|"")(?<!\d{9})"""
+_LINE_START = (
+    rb"\(\w{1,40} pid=\d|(?:INFO|WARNING|ERROR)(?: \d\d-|: {3})|\[\d\d-\d\d \d\d:"
+    rb"|(?:\[|time=)?20\d\d[-/]\d\d[-/]\d\d[T \t]\d\d:|[A-Z][a-z]{2} \d\d \d\d:\d\d:|[IWE]\d{4} \d\d:"
 )
-_MOST_GLUED = 4
+_MOST_GLUED = 2
 
 
 def reader_for(name: str, head: bytes) -> Callable[[Iterable[bytes]], Iterator[Batch]] | None:
     """How to get the program's lines, oldest first, from all the chunks of a file. None for an ordinary log."""
     read = documents.sniff(head) or pages.sniff(head) or kubernetes.sniff(head)
-    if not read and head.find(b"\n", 0, -1) < 0 and any(islice(_GLUED.finditer(head), _MOST_GLUED, None)):
+    if not read and _has_lost_line_ends(head):
         raise UnreadableLog(
             f"{name} has lost its line ends, as happens with `curl -d`. Send it with `curl --data-binary @FILE`."
         )
@@ -34,3 +35,12 @@ def reader_for(name: str, head: bytes) -> Callable[[Iterable[bytes]], Iterator[B
             raise type(error)(f"{name}: {error}") from None
 
     return reader
+
+
+def _has_lost_line_ends(head: bytes) -> bool:
+    """One line, in which others begin as a log's lines do, or as the first does. A traceback alone can be read so."""
+    if head.find(b"\n", 0, -1) >= 0:
+        return False
+    starts = [_LINE_START, re.sub(rb"\d", rb"\\d", re.escape(head[:10]))][: 1 + (len(set(head[:10])) > 4)]
+    glued = re.finditer(b"%b(?:%b)" % (_LINE_END, b"|".join(starts)), head[:65536])
+    return any(islice(glued, _MOST_GLUED, None)) and not re.match(rb"\s*(?:\[rank\d+\]: )?(?:Traceback |File \")", head)

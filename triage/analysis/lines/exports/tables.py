@@ -4,7 +4,6 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
-from itertools import islice
 from typing import Any
 
 from triage.analysis.errors import LimitExceeded, UnreadableLog
@@ -16,36 +15,37 @@ from triage.analysis.lines.exports.times import moment_of
 _NAME = rb""" *+"?'?[@A-Za-z_](?:[\w .@/()\[\]{}%\x80-\xff-]|::|""){0,300}+"? *+"""
 _HEADER = re.compile(rb'(?:"")?[|,;\t]?%b([,;\t|])(?:(?:%b)?\1)*+(?:%b)?' % (_NAME, _NAME, _NAME))
 # A part of a CloudWatch export, without its header.
-_NO_HEADER = ["time", "message", "logStreamName"]
 _BARE_ROW = re.compile(rb'"?(?:1\d{12}|\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:\.\d+Z?|Z|(?="?,")))"?,')
-_TITLE_LINES, _SAMPLE_BYTES = 20, 65536
+_TITLE_LINES, _SAMPLE_LINES, _SAMPLE_BYTES = 20, 60, 65536
 
 csv.field_size_limit(max(csv.field_size_limit(), entries.MAX_RECORD_CHARS))
 
 
 def sniff(head: bytes) -> Read | None:
     if _BARE_ROW.match(head):
-        return partial(_read, 1, ",", _NO_HEADER)
+        return partial(_read, 0, ",", ["time", "message", "logstreamname"])
     found: Read | None = None
-    for index, line in enumerate(head[:_SAMPLE_BYTES].split(b"\n", _TITLE_LINES)[:_TITLE_LINES]):
+    for number, line in enumerate(head[:_SAMPLE_BYTES].split(b"\n", _TITLE_LINES)[:_TITLE_LINES], 1):
         if header := _HEADER.fullmatch(line):
-            lines, delimiter = head[:_SAMPLE_BYTES].decode(errors="ignore").split("\n")[index:], header[1].decode()
-            (_, names), *sample = islice(_rows(lines, delimiter), 200)
-            if _is_export(names, [row for _, row in sample if not _is_blank(row)]):
-                found = partial(_read, index + 1, delimiter, None)
-                if any(plain_name(name) in MESSAGES for name in names):  # Otherwise this may be only a title.
+            lines = head[:_SAMPLE_BYTES].decode(errors="ignore").split("\n", number + _SAMPLE_LINES)[number - 1 :]
+            (_, top), *rows = _rows(lines[:_SAMPLE_LINES], delimiter := header[1].decode())
+            if names := _names(top, [row for _, row in rows if not _is_blank(row)]):
+                found = partial(_read, number, delimiter, names)
+                if not set(MESSAGES).isdisjoint(names):  # Otherwise this may be only a title.
                     break
     return found
 
 
-def _is_export(names: list[str], sample: list[list[str]]) -> bool:
-    known = {plain_name(name) for name in names}
-    full = [row for row in sample if len(row) >= len(names)]
-    if not known.isdisjoint(MESSAGES):
-        return not known.isdisjoint(TIMES) or len(full) > len(sample) / 2
-    # Times in nearly all rows: a log may begin with a small table, such as that of nvidia-smi.
-    enough = max(2, len(sample) - 2)
-    return len(full) >= enough and sum(any(map(moment_of, row)) for row in full) >= enough
+def _names(header: list[str], sample: list[list[str]]) -> list[str] | None:
+    """None if this is no export: a sentence has commas too, and a log may begin with a table of nvidia-smi."""
+    names = [plain_name(name) for name in header]
+    if not set(MESSAGES).isdisjoint(names) and not set(TIMES).isdisjoint(names):
+        return names
+    full, enough = [row for row in sample if len(row) >= len(names)], max(2, 0.8 * len(sample))
+    for index in range(len(names) if len(full) >= enough else 0):
+        if sum(moment_of(row[index]) is not None for row in full) >= enough:
+            return [*names[:index], "time", *names[index + 1 :]]
+    return names if "message" in names and len(full) >= enough else None
 
 
 def _is_blank(row: list[str]) -> bool:
@@ -68,14 +68,13 @@ def _rows(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]
         raise LimitExceeded(f"The field in line {number} has no closing quote, or is too long.") from None
 
 
-def _read(start: int, delimiter: str, header: list[str] | None, texts: Iterable[str]) -> Iterator[Entry]:
-    lines = entries.lines_of(texts)
-    yield from (Entry(number, line) for number, line in enumerate(islice(lines, start - 1), 1))
+def _read(header_line: int, delimiter: str, names: list[str], texts: Iterable[str]) -> Iterator[Entry]:
+    lines, above = entries.lines_of(texts), max(0, header_line - 1)
+    yield from map(Entry, range(1, header_line), lines)
     rows = _rows(lines, delimiter)
-    header = header or next(rows)[1]
-    names = [plain_name(name) for name in header]
+    header = next(rows)[1] if header_line else None
     if not (messages := [index for index, name in enumerate(names) if name in MESSAGES]):
-        raise entries.no_message(header)
+        raise entries.no_message(header or names)
     columns = [(name, index) for index, name in enumerate(names) if name in KNOWN]
     is_timed, unread = False, None
     for number, row in rows:
@@ -88,7 +87,7 @@ def _read(start: int, delimiter: str, header: list[str] | None, texts: Iterable[
             row = [cell.removeprefix(" ").rstrip() for cell in row]
         fields: dict[str, Any] = {name: row[index] for name, index in columns if index < len(row) and row[index]}
         fields = _labels(fields["labels"]) | fields if "labels" in fields else fields
-        entry = entries.entry_of(number + start - 1, fields.get(entries.message_name(fields) or "", ""), fields)
+        entry = entries.entry_of(above + number, fields.get(entries.message_name(fields) or "", ""), fields)
         if (surplus < 0 or is_timed) and not entry.moment and row[0]:  # The rest of such a message, or other text
             entry = Entry(entry.number, delimiter.join(row))
         elif not (is_timed := is_timed or bool(entry.moment)):
