@@ -10,9 +10,9 @@ from triage.analysis.lines.exports.ordering import in_order
 from triage.analysis.text import Batch
 
 # Flattening in a browser leaves a space between two lines, and quoting leaves an escape.
-_LINE_END = rb"""(?:[^\s"'=,(\[{/\\_-](?<!\\[nrt])|"")(?<!\d{9})"""
+_LINE_END = rb"""(?:[^\s"'=(\[{/\\_-](?<!\\[nrt])|"")(?<!\d{9})"""
 _LINE_START = (
-    rb"\(\w{1,40} pid=\d|(?:INFO|WARNING|ERROR)(?: \d\d-|: {3})|\[\d\d-\d\d \d\d:"
+    rb"\(\w{1,40} pid=\d|(?:INFO|WARNING|ERROR)(?: \d\d-|: {3})|\[\d\d-\d\d \d\d:|(?<!,)1[5-9]\d{11},"
     rb"|(?:\[|time=)?20\d\d[-/]\d\d[-/]\d\d[T \t]\d\d:|[A-Z][a-z]{2} \d\d \d\d:\d\d:|[IWE]\d{4} \d\d:"
 )
 _MOST_GLUED = 2
@@ -41,6 +41,6 @@ def _has_lost_line_ends(head: bytes) -> bool:
     """One line, in which others begin as a log's lines do, or as the first does. A traceback alone can be read so."""
     if head.find(b"\n", 0, -1) >= 0:
         return False
-    starts = [_LINE_START, re.sub(rb"\d", rb"\\d", re.escape(head[:10]))][: 1 + (len(set(head[:10])) > 4)]
+    starts = [_LINE_START, re.sub(rb"\d", rb"\\d", re.escape(head[:8]))][: 1 + (len(set(head[:8])) > 4)]
     glued = re.finditer(b"%b(?:%b)" % (_LINE_END, b"|".join(starts)), head[:65536])
     return any(islice(glued, _MOST_GLUED, None)) and not re.match(rb"\s*(?:\[rank\d+\]: )?(?:Traceback |File \")", head)

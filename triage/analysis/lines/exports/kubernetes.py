@@ -17,8 +17,10 @@ _DETAILS |= {"startedAt": "Started", "finishedAt": "Finished"}
 
 
 def is_object(value: object) -> bool:
-    keys = value.keys() if isinstance(value, dict) else set()
-    return "metadata" in keys and not keys.isdisjoint(("spec", "status", "involvedObject", "regarding"))
+    """In a list from the API, the items do not say their kind."""
+    if not isinstance(value, dict) or "metadata" not in value or value.get("kind") not in ("Pod", "Event", None):
+        return False
+    return "involvedObject" in value or "regarding" in value or bool(_items(_part(value, "spec"), "containers"))
 
 
 def describe(item: dict[str, Any], number: int, source: str) -> Iterator[Entry]:
