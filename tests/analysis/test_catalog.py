@@ -1,13 +1,21 @@
 import pytest
+from pydantic import TypeAdapter
 
-from triage.analysis.catalog import Meaning, Sign
+from triage.analysis.catalog import PROFILES, Meaning, Profile, Sign
 from triage.analysis.catalog.anchors import anchors_of
-from triage.analysis.catalog.examples import fault_of, sign_faults
+from triage.analysis.catalog.files import catalog_data
+from triage.analysis.check.signs import fault_of, sign_faults
 
 
 def test_anchors_are_text_that_every_match_holds():
     assert anchors_of(r"^Shard \d+ crashed(?: badly and for good)?") == [" crashed"]
     assert anchors_of(r"(?:Liveness|Startup) x|colou?rless\.ok") == ["Liveness", "Startup", "rless.ok"]
+
+
+@pytest.mark.parametrize("entry", catalog_data()["engines"], ids=lambda entry: entry["name"])
+def test_an_entry_has_only_known_fields_and_values(entry):
+    profile = TypeAdapter(Profile).validate_python(entry, extra="forbid")
+    assert profile == PROFILES[entry["name"]]
 
 
 def test_every_sign_fires_on_its_example():

@@ -6,6 +6,7 @@ from triage.analysis.diagnosis import Engine, Environment, Location, RootCause
 from triage.analysis.facts import Facts, Failure, RunFacts, Statement
 from triage.analysis.launch import find_launches
 from triage.analysis.rules import RuleBase, diagnose
+from triage.analysis.rules.index import entry_of, read_sources
 
 SOURCE = "https://example.com/thread"
 
@@ -24,6 +25,12 @@ def rule(name="valve", **fields):
 
 def as_yaml(*rules):
     return yaml.safe_dump(list(rules), sort_keys=False)
+
+
+def base_of(*rules, own=()):
+    reading = read_sources({"test.yaml": as_yaml(*rules)})
+    assert reading.faults == []
+    return RuleBase(map(entry_of, reading.rules.values()), own=own)
 
 
 def failure(text, category="unknown", frames=(), line=9, symptom_only=False):
@@ -48,5 +55,4 @@ def run(error="valve 7 is stuck", engine="vllm", version=None, launch=None, even
 
 def diagnosed(rules, *runs, own=()):
     """The rules stand for shipped ones, but for those whose ids are in `own`."""
-    entries = RuleBase().extended(as_yaml(*rules), "test.yaml").entries.values()
-    return diagnose(Facts(list(runs or [run()]), []), RuleBase(entries, own=own))
+    return diagnose(Facts(list(runs or [run()]), []), base_of(*rules, own=own))

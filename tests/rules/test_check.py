@@ -5,8 +5,8 @@ import pytest
 from click.testing import CliRunner
 
 from tests.rules.building import as_yaml, fix, rule
-from triage.analysis.rules import RuleBase, check_rules, draft_rule, load_rules, parse_rules
-from triage.analysis.rules.check import healthy_logs
+from triage.analysis.check import check_rules
+from triage.analysis.rules import RuleBase, draft_rule, load_rules, parse_rules
 from triage.analysis.stages import facts_of_text
 from triage.cli.rules import rules as command
 
@@ -38,7 +38,6 @@ def test_refusals(fields, message):
 
 
 def test_a_pattern_must_not_fit_a_healthy_log():
-    assert healthy_logs()
     (fault,) = faults(rule(when={"error": "valve|INFO"}))
     assert "fits a harmless line, fixtures/logs/" in fault
 

@@ -2,10 +2,10 @@ import copy
 
 import pytest
 
-from tests.rules.building import as_yaml, diagnosed, failure, fix, rule, run
+from tests.rules.building import base_of, diagnosed, failure, fix, rule, run
 from triage.analysis.diagnosis import Environment
 from triage.analysis.facts import Facts
-from triage.analysis.rules import RuleBase, diagnose, tracker_search_url
+from triage.analysis.rules import diagnose, tracker_search_url
 
 
 def matched(rules, *runs):
@@ -15,7 +15,7 @@ def matched(rules, *runs):
 def test_a_high_match_settles_category_and_action_and_leaves_the_facts_alone():
     facts = Facts([run(failure("valve", "driver"), events=["quiet", "pump on"])], [])
     before = copy.deepcopy(facts)
-    diagnosis = diagnose(facts, RuleBase().extended(as_yaml(rule(when={"error": "valve", "event": "pump"})), "t"))
+    diagnosis = diagnose(facts, base_of(rule(when={"error": "valve", "event": "pump"})))
     assert (diagnosis.root_cause.category, diagnosis.action) == ("config", "change-config")
     assert [place.line for place in diagnosis.matches[0].evidence] == [9, 3]
     assert diagnosis.next_steps == []

@@ -6,7 +6,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from tests.support.logs import KV_CACHE_ERROR, crash_log, healthy_log, unknown_crash_log
 from tests.team.examples import backtest, catch_up, rule, save
-from triage.analysis.rules import check_rules, parse_rules
+from triage.analysis.check import check_rules
+from triage.analysis.rules import parse_rules
 from triage.analysis.rules.patterns import compiled
 from triage.knowledge import rulebase
 from triage.knowledge.models import Backtest, TeamRule

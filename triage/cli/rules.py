@@ -6,8 +6,9 @@ from pathlib import Path
 
 import click
 
-from triage.analysis.catalog.examples import sign_faults
-from triage.analysis.rules import RuleError, check_rules, load_rules
+from triage.analysis.check import check_rules
+from triage.analysis.check.signs import sign_faults
+from triage.analysis.rules import RuleError, load_rules
 from triage.analysis.rules.authoring import as_written
 from triage.analysis.rules.base import shipped_files
 from triage.analysis.rules.index import rule_files

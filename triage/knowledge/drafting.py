@@ -5,9 +5,10 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 
+from triage.analysis.check import check_rules
 from triage.analysis.diagnosis import Location
 from triage.analysis.facts import Facts, Failure, RunFacts
-from triage.analysis.rules import Rule, RuleBase, check_rules, draft_rule, dump_rules, parse_rules
+from triage.analysis.rules import Rule, RuleBase, draft_rule, dump_rules, parse_rules
 from triage.analysis.rules.model import Examples
 from triage.knowledge.models import Dispute
 from triage.knowledge.titles import generalised

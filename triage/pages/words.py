@@ -22,7 +22,7 @@ CATEGORIES = {
     "engine-bug": "Engine bug",
     "unknown": "Uncategorised",
 }
-ENGINES = {**ENGINE_TITLES, "llama.cpp": "llama.cpp", "torchrun": "torchrun", "unknown": "Unknown engine"}
+ENGINES = {**ENGINE_TITLES, "unknown": "Unknown engine"}
 _OTHER_NAMES = {
     "high": "Known issue",
     "medium": "Known kind of failure",

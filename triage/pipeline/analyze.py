@@ -14,11 +14,11 @@ from triage.analysis.rules import diagnose
 from triage.analysis.stages import PARSER_VERSION, find_facts
 from triage.analysis.text import LogFile
 from triage.issues.grouping import count_in_issue
+from triage.knowledge.rulebase import runnable_rules
 from triage.notifications.messages import announce
 from triage.notifications.models import Delivery
 from triage.pipeline import leases
 from triage.pipeline.recleaning import clean_before_analysis
-from triage.pipeline.rules import rules_for
 from triage.projects.members import lock_project
 from triage.reports.logs import read_chunks
 from triage.reports.models import Report, ReportFile
@@ -39,7 +39,7 @@ def analyze_report(report_id: str) -> list[Delivery]:
     about, started = {"report": report_id, "project": report.project.name}, time.monotonic()
     try:
         with leases.renewing(report):
-            rules = rules_for(report.project)
+            rules = runnable_rules(report.project_id)
             if not report.is_clean:
                 clean_before_analysis(report)
             facts, names = facts_from_log(report), names_in_log(report.files.all())

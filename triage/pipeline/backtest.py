@@ -5,8 +5,9 @@ import logging
 
 from django.db import InterfaceError, OperationalError, transaction
 
+from triage.analysis.check import check_rules
 from triage.analysis.facts import Facts
-from triage.analysis.rules import RuleBase, check_rules
+from triage.analysis.rules import RuleBase
 from triage.knowledge.drafting import draft_for
 from triage.knowledge.effects import Comparison, SlowRule
 from triage.knowledge.models import Backtest, Effect

@@ -8,19 +8,27 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, urlencode
 
+from triage.analysis.catalog import profile_of
+from triage.analysis.catalog.profiles import Field, Part, Tracker
 from triage.analysis.diagnosis import Diagnosis
 from triage.analysis.rules import tracker_search_url
 from triage.formats import wording
 from triage.formats.markdown import render_markdown
 from triage.formats.safety import one_line, printable
 from triage.sharing.public import PublicReport
-from triage.sharing.trackers import PLAIN, TRACKERS, Part, Tracker
 
 LONGEST_URL = 6000  # GitHub refuses long ones, and signing in encodes the address once more.
 LONGEST_TITLE = 120
 LONGEST_VALUE = 300
 MOST_FRAMES = 40
 DISPUTED = "A member of the team that ran this server doubts that this error is the cause."
+_WITHOUT_A_FORM = Tracker(
+    [
+        Field("What happened", ["error", "traceback"]),
+        Field("How it was launched", ["launch"]),
+        Field("Environment", ["environment"]),
+    ]
+)
 
 
 @dataclass(frozen=True)
@@ -56,11 +64,11 @@ def bug_report(public: PublicReport, url: str | None = None) -> BugReport | None
     if diagnosis.root_cause is None or failure is None:
         return None
     engine, parts = diagnosis.engine.name, _parts(public)
-    tracker = TRACKERS.get(engine, PLAIN)
+    tracker = profile_of(engine).tracker or _WITHOUT_A_FORM
     parts["error"] += f"\n\nThe whole diagnosis: {url}" if url else ""
     title = tracker.title_prefix + one_line(wording.cause_text(diagnosis.root_cause), LONGEST_TITLE)
     fields, search_url = _fields(tracker, parts), tracker_search_url(engine, failure.stable_text)
-    if engine not in TRACKERS:
+    if not profile_of(engine).repository:
         return BugReport(title, [Section(label, text, False) for label, _, text in fields], search_url, None, None)
     page = search_url.partition("?")[0] + "/new"
     query = ({"template": tracker.template} if tracker.template else {}) | {"title": title}
@@ -83,7 +91,7 @@ def _fields(tracker: Tracker, parts: dict[Part, str]) -> list[tuple[str, str, st
         for field in tracker.fields
         if (text := "\n\n".join(filter(None, (parts[part] for part in field.parts))))
     ]
-    if tracker.is_form:
+    if (tracker.template or "").endswith(".yml"):  # Any other issue is one Markdown text.
         return fields
     return [("Description", "body", "\n\n".join(f"**{label}**\n\n{text}" for label, _, text in fields))]
 

@@ -1,9 +1,46 @@
-"""All that is particular to one engine, apart from its signs."""
+"""All that is particular to one engine, apart from its signs. docs/engines.md explains the fields."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from triage.analysis.diagnosis import EngineName
+
+FlagStyle = Literal["abbreviated", "lists", "negated", "size-suffixes", "underscores", "boolean-values", "variables"]
+Part = Literal["error", "traceback", "launch", "command", "environment", "version", "expected", "log"]
+
+
+@dataclass(frozen=True)
+class Program:
+    starts: list[str]  # Its first words, without folders. Any Python is `python`, and `*` is more of a word.
+    positional: str | None = None  # The argument that a leading bare word gives.
+    is_bare: bool = False  # It takes no arguments, so its words alone are a launch.
+    is_client: bool = False  # Its variables and flags do not reach the server.
+
+
+@dataclass(frozen=True)
+class Images:
+    any: str | None = None  # Fits the name of an image that holds the engine.
+    serving: str | None = None  # Fits those of them whose entry point is the server, so that flags follow the name.
+    released: str | None = None  # Fits the makers' own, which alone are tagged with the engine's version.
+    own_flag: str | None = None  # Tells the engine after an image that does not.
+
+
+@dataclass(frozen=True)
+class Field:
+    label: str
+    parts: list[Part]
+    id: str | None = None  # GitHub fills in from a link only the fields that have one.
+
+
+@dataclass(frozen=True)
+class Tracker:
+    """The form for bug reports, as the repository's .github/ISSUE_TEMPLATE has it."""
+
+    fields: list[Field]
+    template: str | None = None
+    title_prefix: str = ""
+    collect: str | None = None  # The command whose output the form asks for.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +64,14 @@ class Profile:
     config_args: Mapping[str, str] = field(default_factory=dict)  # Name in a CONFIG dump: name as an argument.
     backend_args: Mapping[str, str] = field(default_factory=dict)  # Name in any dump: name as a backend fact.
     attention_names: Mapping[str, str] = field(default_factory=dict)
+    programs: list[Program] = field(default_factory=list)  # The first is what its serving images start.
+    images: Images = Images()
+    calls: Mapping[str, str] = field(default_factory=dict)  # A Python callee: the name of its first argument.
+    flag_style: list[FlagStyle] = field(default_factory=list)
+    former_names: Mapping[str, str] = field(default_factory=dict)  # An argument: its older name. Never give both.
+    variables: str | None = None  # Fits the names of the variables that steer it.
+    repository: str | None = None  # On GitHub.
+    tracker: Tracker | None = None
 
 
 UNKNOWN = Profile(name="unknown", title="the program")

@@ -4,24 +4,20 @@ from collections.abc import Sequence
 from typing import Any
 
 from triage.analysis.facts import Launch
-from triage.analysis.launch.calls import find_calls
+from triage.analysis.launch.calls import CALL_TEXTS, find_calls
 from triage.analysis.launch.manifests import find_manifests
 from triage.analysis.launch.options import args_from_env
+from triage.analysis.launch.programs import START_TEXTS
 from triage.analysis.launch.settings import settings_for
 from triage.analysis.launch.shell import find_commands, find_exports
 
 __all__ = ["ANCHORS", "find_launches", "launch_args"]
 
 # Every launch has one of these on one of its lines.
-ANCHORS: tuple[str, ...] = (
-    "text-generation-launcher", "vllm serve", "vllm bench", "vllm run-batch",
-    "-m vllm.", "-m sglang", "sglang serve", "sglang generate",
-    "lmdeploy serve", "lmdeploy chat", "trtllm-serve", "llama-server", "llama-cli", "llama_cpp.server", "ollama serve",
-    "ollama run", "ollama.exe ", "tritonserver -", "serve_8B.py", "torchrun ", "-m torch.distributed", "docker run",
-    "docker container run", "podman run", "nerdctl run", "export ", "image: ", "Image: ", "env:", "environment:",
-    "Environment:", "command:", "args:", "Args:", "LLM(", "EngineArgs(", ".Engine(", ".Runtime(", "lmdeploy.pipeline(",
-    "Llama(", "os.environ[",
-)  # fmt: skip
+ANCHORS: tuple[str, ...] = tuple(dict.fromkeys([
+    *START_TEXTS, *CALL_TEXTS, "docker run", "docker container run", "podman run", "nerdctl run", "export ", "image: ",
+    "Image: ", "env:", "environment:", "Environment:", "command:", "args:", "Args:", "os.environ[",
+]))  # fmt: skip
 
 _NEARBY_LINES = 6
 

@@ -6,17 +6,17 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from triage.analysis.catalog import PROFILES
 from triage.analysis.diagnosis import EngineName
 from triage.analysis.facts import Launch
 from triage.analysis.launch.words import ELLIPSES
 
+CALL_TEXTS = [f"{callee}(" for profile in PROFILES.values() for callee in profile.calls]
 _CALL = re.compile(
     r"(?:^|[\]|)│❱>\d] )\s*(?:[\w.]+(?:: \w+)? ?= ?|return |with )?"
-    r"(?P<callee>(?:vllm\.|tensorrt_llm\.)?LLM|(?:vllm\.)?(?:Async)?EngineArgs|(?:sgl|sglang)\.(?:Engine|Runtime)"
-    r"|lmdeploy\.pipeline|(?:llama_cpp\.)?Llama)\("
+    rf"(?P<callee>{'|'.join(re.escape(text[:-1]) for text in CALL_TEXTS)})\("
 )
 _SET_VARIABLE = re.compile(r"""\s*os\.environ\[["'](\w+)["']\] *= *["']([^"']*)["']""")
-_HINTS = ("LLM(", "EngineArgs(", ".Engine(", ".Runtime(", "lmdeploy.pipeline(", "Llama(")
 _MAX_LINES = 60
 
 
@@ -27,7 +27,7 @@ def find_calls(lines: Sequence[tuple[int, str]]) -> Iterator[Launch]:
             continue
         if variable := _SET_VARIABLE.match(text):
             env[variable[1]] = variable[2]
-        elif len(text) < 4000 and any(hint in text for hint in _HINTS) and (found := _CALL.search(text)):
+        elif len(text) < 4000 and any(map(text.__contains__, CALL_TEXTS)) and (found := _CALL.search(text)):
             if index and re.search(r"site-packages|dist-packages", lines[index - 1][1]):
                 continue  # A library's own call, in a traceback.
             engine = _engine_of(found["callee"], lines)
@@ -37,13 +37,10 @@ def find_calls(lines: Sequence[tuple[int, str]]) -> Iterator[Launch]:
 
 
 def _engine_of(callee: str, lines: Sequence[tuple[int, str]]) -> EngineName:
-    if callee.startswith(("sgl", "lmdeploy")):
-        return "sglang" if callee.startswith("sgl") else "lmdeploy"
-    if callee.endswith("Llama"):
-        return "llama.cpp"
-    if callee == "LLM" and any("tensorrt_llm" in text for _, text in lines[:500]):
-        return "tensorrt-llm"
-    return "tensorrt-llm" if callee.startswith("tensorrt") else "vllm"
+    """Of several engines with this call, the first whose package the text names, or else the last."""
+    *rarer, usual = (profile for profile in PROFILES.values() if callee in profile.calls)
+    named = (one for one in rarer if one.package and any(one.package in text for _, text in lines[:500]))
+    return next(named, usual).name
 
 
 def _read_call(launch: Launch, source: str, following: Sequence[tuple[int, str]]) -> None:
@@ -59,7 +56,7 @@ def _read_call(launch: Launch, source: str, following: Sequence[tuple[int, str]]
     call = call or _parse(first_line.rstrip(" │") + ")")  # A traceback may show only the first line.
     launch.words = [first_line.partition("(")[0]]
     if call is not None:
-        model = "model" if launch.engine in ("vllm", "tensorrt-llm") else "model_path"
+        model = PROFILES[launch.engine].calls[launch.words[0]]
         named = [
             *((model, node) for node in call.args[:1]),
             *((keyword.arg, keyword.value) for keyword in call.keywords),

@@ -5,10 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from triage.analysis.catalog import PROFILES, profile_of
+from triage.analysis.catalog.profiles import Program
 from triage.analysis.diagnosis import EngineName
 from triage.analysis.facts import Launch
 from triage.analysis.launch.options import Option, args_from_env, is_flag, read_options
-from triage.analysis.launch.programs import positional_of, program_at, program_name, read_image
+from triage.analysis.launch.programs import program_at, program_name, read_image
 from triage.analysis.launch.words import ASSIGNMENT, ELLIPSES, split_commands, value_of
 
 _WRAPPERS = {
@@ -29,6 +31,7 @@ class Command:
     program: int  # The index of the engine's program, or of `docker`.
     engine: EngineName = "unknown"
     image: int | None = None
+    started: Program | None = None  # Where the words name it outside a container.
     docker: list[Option] = field(default_factory=list)
     options: list[Option] = field(default_factory=list)
     takes_flags: bool = False  # Whether a flag added at the end would reach the engine.
@@ -45,9 +48,9 @@ def parse_command(values: Sequence[str], engine: EngineName = "unknown") -> Comm
         if name in ("docker", "podman", "nerdctl") and "run" in values[index + 1 : index + 3]:
             return _parse_docker(values, index, engine)
         if found := program_at(values, index):
-            program, first = found
-            options = read_options(values, first, program.engine, program.positional)
-            return Command(index, program.engine, options=options, takes_flags=program.engine != "torchrun")
+            named, program, first = found
+            options = read_options(values, first, named, program.positional)
+            return Command(index, named, started=program, options=options, takes_flags=not PROFILES[named].is_launcher)
         if name in _WRAPPERS and (wrapped or name != "run"):
             wrapped = True
         elif not (wrapped and (is_flag(word) or is_flag(values[index - 1]) or _OPERAND.match(word))):
@@ -66,10 +69,11 @@ def parse_container(values: Sequence[str], image: int, engine: EngineName = "unk
     elif script := _script_in(rest):
         command.script = script
     elif (serves and (not rest or program_name(rest[0]) not in ("bash", "sh"))) or any(map(is_flag, rest[:2])):
-        if command.engine == "unknown" and "--model-id" in (word.partition("=")[0] for word in rest):
-            command.engine = "tgi"
+        if command.engine == "unknown":
+            flags = {word.partition("=")[0] for word in rest}
+            command.engine = next((name for name, one in PROFILES.items() if one.images.own_flag in flags), "unknown")
         start = image + 1 + (rest[:1] == ["serve"])
-        positional = positional_of(command.engine) if command.engine == "vllm" else None
+        positional = next((program.positional for program in profile_of(command.engine).programs), None)
         command.options = read_options(values, start, command.engine, positional)
         command.takes_flags = not rest or program_name(rest[0]) not in ("bash", "sh", "python")
     return command
@@ -163,6 +167,5 @@ def _apply_entrypoint(command: Command, values: Sequence[str]) -> None:
     found = program_at([*values[: command.image], entrypoint, *values[command.image + 1 :]], command.image)
     command.takes_flags = found is not None
     if found:
-        program, first = found
-        command.engine = program.engine
-        command.options = read_options(values, first, program.engine, program.positional)
+        command.engine, program, first = found
+        command.options = read_options(values, first, command.engine, program.positional)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from triage.analysis.catalog import profile_of
 from triage.analysis.launch.settings import Settings, settings_for
 from triage.analysis.launch.words import ELLIPSES
 
@@ -49,7 +50,7 @@ def read_options(values: Sequence[str], start: int, engine: str, positional: str
             options.append(_read_flag(values, index, settings))
             index = options[-1].end
             continue
-        if engine == "torchrun":  # The rest belongs to the script.
+        if profile_of(engine).is_launcher:  # The rest belongs to the script.
             break
         if positional and word not in ELLIPSES and all(option.name != positional for option in options):
             options.append(Option(positional, word, index, index + 1))
@@ -60,32 +61,32 @@ def read_options(values: Sequence[str], start: int, engine: str, positional: str
 def args_from_env(env: Mapping[str, str], engine: str) -> dict[str, Any]:
     settings = settings_for(engine)
     named = ((name, settings.variable_for(name)) for name in settings.flags)
-    return {name: _value(name, env[variable], engine) for name, variable in named if variable and variable in env}
+    return {name: _value(name, env[variable], settings) for name, variable in named if variable and variable in env}
 
 
 def _read_flag(values: Sequence[str], index: int, settings: Settings) -> Option:
     flag, equals, inline = values[index].partition("=")
     name = settings.name_of(flag)
     if equals:
-        return Option(name, _value(name, inline, settings.engine), index, index + 1)
-    if flag.startswith(("--no-", "--no_")) and settings.engine == "vllm":
-        positive = name.removeprefix("no_")
-        return Option(positive, False, index, index + 1)
+        return Option(name, _value(name, inline, settings), index, index + 1)
+    if flag.startswith(("--no-", "--no_")) and "negated" in settings.style:
+        return Option(name.removeprefix("no_"), False, index, index + 1)
     end = index + 1
     while end < len(values) and not is_flag(values[end]) and values[end] not in ELLIPSES:
         end += 1
     given = values[index + 1 : end]
     if not given or (settings.is_switch(name) and given[0].lower() not in ("true", "false", "on", "off", "auto")):
         return Option(name, not (flag.startswith("--no-") and not name.startswith("no_")), index, index + 1)
-    takes_several = settings.engine in ("vllm", "sglang", "lmdeploy") and not given[-1].startswith("$")
+    takes_several = "lists" in settings.style and not given[-1].startswith("$")
     if len(given) > 1 and takes_several and re.search(r"(?:s|_name)$", name):
-        return Option(name, [_value(name, text, settings.engine) for text in given], index, end)
-    return Option(name, _value(name, given[0], settings.engine), index, index + 2)
+        return Option(name, [_value(name, text, settings) for text in given], index, end)
+    return Option(name, _value(name, given[0], settings), index, index + 2)
 
 
-def _value(name: str, text: str, engine: str) -> Any:
+def _value(name: str, text: str, settings: Settings) -> Any:
     if _NAMES_OF_THINGS.search(name) and not name.endswith("gpu_id") and text.lower() not in ("true", "false"):
         return text
-    if engine == "vllm" and name.endswith(("_len", "_tokens")) and (short := re.fullmatch(r"(\d{1,9})([kKmM])", text)):
+    takes_suffix = "size-suffixes" in settings.style and name.endswith(("_len", "_tokens"))
+    if takes_suffix and (short := re.fullmatch(r"(\d{1,9})([kKmM])", text)):
         return int(short[1]) * {"k": 1000, "K": 1024, "m": 1000**2, "M": 1024**2}[short[2]]
     return typed(text)

@@ -37,17 +37,13 @@ def flag_words(engine: str, name: str, value: Any) -> list[str]:
     """The words that give an argument this value; none if that takes leaving the flag out."""
     settings = settings_for(engine)
     flag = settings.flag_for(name)
-    if isinstance(value, bool) and not (_takes_booleans(engine) and not settings.is_switch(name)):
+    if isinstance(value, bool) and not ("boolean-values" in settings.style and not settings.is_switch(name)):
         if value:
             return [flag]
-        return [f"--no-{flag[2:]}"] if engine == "vllm" else []
+        return [f"--no-{flag[2:]}"] if "negated" in settings.style else []
     if isinstance(value, list):
         return [flag, *map(as_text, value)]
     return [] if value is None else [flag, as_text(value)]
-
-
-def _takes_booleans(engine: str) -> bool:
-    return engine in ("tgi", "triton-server")
 
 
 def docker_words(name: str, value: str) -> list[str]:

@@ -5,15 +5,14 @@ from functools import cache, cached_property
 from typing import Any
 
 from triage.analysis.cache import cached, digest_of
+from triage.analysis.catalog import profile_of
+from triage.analysis.catalog.profiles import FlagStyle
 from triage.resources import resource_dir
-
-# argparse takes any unambiguous beginning of a flag for the flag.
-_ABBREVIATING = ("vllm", "sglang", "lmdeploy", "torchrun")
 
 
 @dataclass
 class Settings:
-    engine: str
+    style: list[FlagStyle]
     source: str = ""
     flags: dict[str, dict[str, Any]] = field(default_factory=dict)
     env: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -26,7 +25,7 @@ class Settings:
 
     def flag_for(self, name: str) -> str:
         """`max_model_len` as it is typed."""
-        dashed = name if self.engine == "tensorrt-llm" else name.replace("_", "-")
+        dashed = name if "underscores" in self.style else name.replace("_", "-")
         return str(self.flags.get(name, {}).get("flag") or f"--{dashed}")
 
     def name_of(self, typed: str) -> str:
@@ -34,7 +33,7 @@ class Settings:
         name = typed.lstrip("-").replace("-", "_")
         if known := self._spellings.get(typed.replace("_", "-")):
             return known
-        if name not in self.flags and self.engine in _ABBREVIATING and typed.startswith("--"):
+        if name not in self.flags and "abbreviated" in self.style and typed.startswith("--"):
             dashed = typed.replace("_", "-")
             meant = {known for spelling, known in self._spellings.items() if spelling.startswith(dashed)}
             if len(meant) == 1:
@@ -42,8 +41,8 @@ class Settings:
         return name
 
     def variable_for(self, name: str) -> str | None:
-        """TGI reads each of its flags from a variable too."""
-        return name.upper() if self.engine == "tgi" and name != "env" else None
+        """For an engine that reads each of its flags from a variable too. `ENV` belongs to the shell."""
+        return name.upper() if "variables" in self.style and name != "env" else None
 
     @cached_property
     def _spellings(self) -> dict[str, str]:
@@ -58,7 +57,7 @@ def settings_for(engine: str) -> Settings:
     """Empty for an engine without a list. `platform` has the variables that all engines share."""
     data = _read(engine)
     flags, env = ({str(name): facts or {} for name, facts in (data.get(key) or {}).items()} for key in ("flags", "env"))
-    return Settings(engine, str(data.get("source") or ""), flags, env)
+    return Settings(profile_of(engine).flag_style, str(data.get("source") or ""), flags, env)
 
 
 @cache
@@ -74,7 +73,7 @@ def _read(name: str) -> dict[str, Any]:
     content = path.read_bytes()
 
     def parse() -> dict[str, Any]:
-        import yaml
+        import yaml  # Slow to import, and needed only when the file has changed.
 
         return yaml.load(content, getattr(yaml, "CSafeLoader", yaml.SafeLoader)) or {}
 

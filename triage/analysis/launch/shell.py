@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 from triage.analysis.facts import Launch
-from triage.analysis.launch.command import launch_of, parse_command
+from triage.analysis.launch.command import Command, launch_of, parse_command
 from triage.analysis.launch.options import args_from_env, is_flag
+from triage.analysis.launch.programs import START_TEXTS
 from triage.analysis.launch.words import ASSIGNMENT, split_commands, value_of
 
 MAX_LINES = 120
@@ -31,37 +32,12 @@ _PROMPT = re.compile(
     )?""",
     re.VERBOSE,
 )
-_PROGRAM = re.compile(
-    r"text-generation-launcher|vllm[ .]|sglang[ ._]|lmdeploy |trtllm-serve|llama[-_](?:server|cli|cpp)"
-    r"|ollama(?:\.exe)? |tritonserver|serve_8B|torchrun|torch\.distributed\."
-    r"|(?:docker|podman|nerdctl) (?:container )?run"
-)
+_NAMES = "|".join(dict.fromkeys(re.escape(text.removeprefix("-m ").split()[0]) for text in START_TEXTS))
+_PROGRAM = re.compile(rf"(?:{_NAMES})(?![/-])|(?:docker|podman|nerdctl) (?:container )?run")
 _SETS_VARIABLE = re.compile(r"(?:export +|set +|\$env:)?[A-Za-z_]\w*=|unset ")
 _LOG_LINE = re.compile(r"\s*(?:\[?\d{4}-\d\d-\d\d|\(?\w+ pid=|(?:INFO|WARNING|ERROR|DEBUG)\b|Traceback|```)")
-_PROSE = frozenset(
-    [
-        "and",
-        "but",
-        "or",
-        "the",
-        "to",
-        "is",
-        "it",
-        "with",
-        "when",
-        "then",
-        "fails",
-        "failed",
-        "works",
-        "gives",
-        "i",
-        "in",
-        "on",
-        "for",
-        "that",
-        "which",
-        "a",
-    ]
+_PROSE = re.compile(
+    r"(?i)(?:and|but|or|the|to|is|it|with|when|then|fails|failed|works|gives|i|in|on|for|that|which|a)[,.:]*"
 )
 
 
@@ -80,8 +56,11 @@ def find_commands(lines: Sequence[tuple[int, str]]) -> Iterator[Launch]:
                     if _note_variables(words, variables, exported):
                         continue
                     launch = launch_of(_before_ellipsis(words), number, lines[last][0], variables)
-                    if launch and not _is_prose(launch, prompted=not text.lstrip().startswith(words[0])):
-                        yield _finish(launch, {name: variables[name] for name in variables if name in exported})
+                    command = launch and parse_command([value_of(word) for word in launch.words])
+                    if launch and command and not _is_prose(launch, command, not text.lstrip().startswith(words[0])):
+                        yield _finish(
+                            launch, command, {name: variables[name] for name in variables if name in exported}
+                        )
         index = last + 1
 
 
@@ -112,9 +91,9 @@ def _without_prompt(text: str) -> str:
 
 
 def _begins_command(typed: str) -> bool:
-    if not _PROGRAM.search(typed):
-        return bool(re.match(r"(?:sudo|nohup|srun|apptainer|singularity|env|python[\d.]*) .*\\$", typed))
-    for words in split_commands(typed)[0]:
+    if re.match(r"(?:sudo|nohup|srun|apptainer|singularity|env|python[\d.]*) .*\\$", typed):
+        return True
+    for words in split_commands(typed)[0] if _PROGRAM.search(typed) else ():
         values = [value_of(word) for word in words]
         if parse_command(values) or parse_command([*values, "value", "image"]):
             return True
@@ -193,28 +172,32 @@ def _note_variables(words: list[str], variables: dict[str, str], exported: set[s
     return True
 
 
-def _is_prose(launch: Launch, prompted: bool) -> bool:
+def _is_prose(launch: Launch, command: Command, prompted: bool) -> bool:
     """`vllm serve fails when ...` names a program, but starts none."""
     values = [value_of(word) for word in launch.words]
-    command = parse_command(values)
-    if command is None or {"--help", "-h", "--version"} & set(values[-1:]):
-        return command is None or command.image is None
+    if {"--help", "-h", "--version"} & set(values[-1:]):
+        return command.image is None
     taken = {i for option in command.options if is_flag(values[option.start]) for i in range(option.start, option.end)}
     start = command.program if command.image is None else command.image
     loose = [word for index, word in enumerate(values) if index > start and index not in taken]
-    if any(word.lower().rstrip(",.:") in _PROSE for word in loose):
+    if any(map(_PROSE.fullmatch, loose)):
         return True
     if command.image is not None or taken or prompted or launch.env:
         return False
     # With no flag and no prompt, only a model's path or a bare `ollama serve` is left to go by.
+    is_bare = (
+        command.started
+        and command.started.is_bare
+        and any(" ".join(values).endswith(each) for each in command.started.starts)
+    )
     model = "".join(str(option.value) for option in command.options)
-    return not (values[-2:] == ["ollama", "serve"] or (values[-1] == model and re.search(r"[/\d]", model)))
+    return not (is_bare or (values[-1] == model and re.search(r"[/\d]", model)))
 
 
-def _finish(launch: Launch, exports: dict[str, str]) -> Launch:
+def _finish(launch: Launch, command: Command, exports: dict[str, str]) -> Launch:
     if launch.form == "shell":
         launch.env = exports | launch.env
         launch.args = args_from_env(launch.env, launch.engine) | launch.args
-    if launch.engine == "ollama" and "model" in launch.args and launch.form == "shell":
-        launch.words, launch.env = [], {}  # `ollama run` is only the client: its variables do not reach the server.
+    if command.started and command.started.is_client:
+        launch.words, launch.env = [], {}
     return launch

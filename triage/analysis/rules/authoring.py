@@ -17,7 +17,7 @@ _BEFORE_CODE = ("signal", "code", "status")
 
 def dump_rules(rules: Iterable[Rule]) -> str:
     """YAML that `parse_rules` reads back as the same rules."""
-    import yaml
+    import yaml  # Slow to import.
 
     class Dumper(yaml.SafeDumper):
         pass

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from triage.analysis.cache import digest_of
 from triage.analysis.records import from_json
-from triage.analysis.rules.index import Entry, entry_of, index_folder, read_sources, rule_files
+from triage.analysis.rules.index import Entry, index_folder, read_sources, rule_files
 from triage.analysis.rules.model import Fault, Rule, RuleError
 from triage.analysis.rules.patterns import MAX_TEXT, Searcher
+from triage.analysis.rules.similar import nearest
 from triage.resources import resource_dir
 
 
@@ -41,13 +42,6 @@ class RuleBase:
             self._unpacked[rule_id] = from_json(Rule, data), literals
         return self._unpacked[rule_id]
 
-    def extended(self, yaml_text: str, origin: str) -> "RuleBase":
-        """A base with these rules too. Raises RuleError, whose faults name `origin` as their file."""
-        reading = read_sources({origin: yaml_text})
-        if reading.faults:
-            raise RuleError(reading.faults)
-        return self.with_entries([entry_of(each) for each in reading.rules.values()], digest_of([yaml_text.encode()]))
-
     def with_entries(self, entries: list[Entry], digest: str) -> "RuleBase":
         """An added rule replaces one of the same id, so that a later release's new rule breaks nobody's own."""
         digest = digest_of([self.digest.encode(), digest.encode()])
@@ -64,8 +58,6 @@ class RuleBase:
 
     def search(self, text: str) -> list[Rule]:
         """Rules whose patterns fit a pasted error, then those that hold all of the words, then near ones."""
-        from triage.analysis.rules.similar import nearest
-
         text = " ".join(text.split())[-MAX_TEXT:]
         if not text:
             return self.rules
@@ -82,7 +74,9 @@ class RuleBase:
             for rule_id, (heading, body) in self._texts.items()
             if all(word in body for word in words)
         ]
-        ids = [rule_id for *_, rule_id in sorted(fitting) + sorted(worded)] + nearest(self, text, "unknown")
+        ids = [rule_id for *_, rule_id in sorted(fitting) + sorted(worded)] + nearest(
+            self.entries.values(), text, "unknown"
+        )
         return [self.unpack(rule_id)[0] for rule_id in dict.fromkeys(ids)]
 
     @cached_property

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from triage.analysis.catalog import profile_of
 from triage.analysis.diagnosis import EngineName, Location
 from triage.analysis.facts import Failure, Launch, RunFacts
 from triage.analysis.launch import launch_args
@@ -16,8 +17,6 @@ from triage.analysis.rules.placeholders import fill, number
 from triage.analysis.rules.versions import in_range
 
 _MAX_EVENT_LINES = 3
-# An engine's older name for an argument. TGI refuses a launch that has both.
-FORMER_NAMES = {("tgi", "max_input_tokens"): "max_input_length"}
 
 
 @dataclass
@@ -57,7 +56,7 @@ class Scene:
     def given(self, name: str) -> Any:
         """An argument as the log shows it, or None."""
         value = self.args.get(name)
-        return self.args.get(FORMER_NAMES.get((self.engine, name), name)) if value is None else value
+        return self.args.get(profile_of(self.engine).former_names.get(name, name)) if value is None else value
 
 
 @dataclass

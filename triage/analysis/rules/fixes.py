@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from triage.analysis.catalog import profile_of
 from triage.analysis.diagnosis import EngineName, Fix, Match
 from triage.analysis.launch.command import parse_command
 from triage.analysis.launch.forms import render_change
@@ -11,7 +12,7 @@ from triage.analysis.launch.options import typed
 from triage.analysis.launch.rewrite import Edits, as_text, corrected_command
 from triage.analysis.launch.settings import settings_for
 from triage.analysis.launch.words import value_of
-from triage.analysis.rules.conditions import FORMER_NAMES, Fit, Scene, fit_fix, same_value
+from triage.analysis.rules.conditions import Fit, Scene, fit_fix, same_value
 from triage.analysis.rules.model import Remedy, Rule, listed
 from triage.analysis.rules.placeholders import fill, fill_loosely
 from triage.analysis.rules.versions import in_range, range_in_words
@@ -132,7 +133,7 @@ def _not_in_force(wanted: Edits, fit: Fit) -> Edits:
 def _has_value(name: str, value: Any, fit: Fit) -> bool:
     """A default proves nothing where the log shows no arguments, or where the engine says what it chose."""
     given = fit.scene.given(name)
-    if given is None and (not fit.scene.args or (value is False and fit.engine == "vllm")):
+    if given is None and (not fit.scene.args or (value is False and "negated" in settings_for(fit.engine).style)):
         return False
     return same_value(fit.lookup(f"args.{name}"), value)
 
@@ -164,7 +165,7 @@ def _bytes(size: str) -> float:
 
 
 def _as_launched(edits: Edits, scene: Scene) -> Edits:
-    """Use the names that the launch uses, and a variable for a flag where that is how TGI was configured."""
+    """Use the names that the launch uses, and a variable for a flag where that is how the engine was configured."""
     launch, settings = scene.launch, settings_for(edits.engine)
     result = Edits(edits.engine, {}, dict(edits.env), edits.container)
     variables = launch.env if launch else {}
@@ -172,7 +173,7 @@ def _as_launched(edits: Edits, scene: Scene) -> Edits:
     flags = {option.name for option in command.options} if command else set()
     flags |= {name for name in scene.launch_args if settings.variable_for(name) not in variables}
     for name, value in edits.args.items():
-        former = FORMER_NAMES.get((edits.engine, name))
+        former = profile_of(edits.engine).former_names.get(name)
         if former and former not in edits.args and scene.args.get(former) is not None:
             name = former
         if isinstance(value, dict) and isinstance(held := scene.launch_args.get(name), dict):

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from triage.analysis.cache import MARSHAL_VERSION, cached, digest_of
+from triage.analysis.rules.literals import all_literals, required_literals
 from triage.analysis.rules.model import Fault, Rule, RuleError, listed
 from triage.analysis.rules.patterns import Searcher
 
@@ -45,7 +46,7 @@ def rule_files(path: Path, label: Path | None = None) -> dict[str, bytes]:
 
 
 def read_sources(sources: Mapping[str, str | bytes]) -> "Reading":
-    from triage.analysis.rules.loader import Reading
+    from triage.analysis.rules.loader import Reading  # Needs pydantic, which would double the start-up time.
 
     reading = Reading()
     for name, text in sources.items():
@@ -70,8 +71,6 @@ def index_folder(folder: Path, files: dict[str, bytes]) -> tuple[list[Entry], li
 
 
 def entry_of(written: "Written") -> Entry:
-    from triage.analysis.rules.literals import all_literals, required_literals
-
     rule = written.rule
     needs = [required_literals(pattern) for pattern in rule.patterns]
     literals = sorted({literal for pattern in rule.patterns for literal in all_literals(pattern)})

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+import regex
+
 from triage.analysis.rules.literals import unrolled_size
 from triage.analysis.rules.model import Remedy, Rule, When, listed
 from triage.analysis.rules.patterns import compiled
@@ -73,8 +75,6 @@ def _tests(when: When, where: Where) -> Iterator[tuple[Where, dict[str, Any]]]:
 
 
 def _of_patterns(rule: Rule) -> Problems:
-    import regex
-
     for where, pattern in patterns_of(rule):
         if len(pattern) > _MAX_PATTERN or unrolled_size(pattern) > _MAX_UNROLLED:
             yield where, "the pattern is slow to compile: shorten it, or lower its repeat counts"

@@ -14,7 +14,7 @@ BUDGET = 1.0  # CPU seconds for all the searches of one pattern in one diagnosis
 
 @lru_cache(maxsize=8192)
 def compiled(pattern: str) -> "regex.Pattern[str]":
-    import regex
+    import regex  # Slow to import.
 
     return regex.compile(pattern)
 

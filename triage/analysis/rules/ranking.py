@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from triage.analysis.catalog import profile_of
 from triage.analysis.diagnosis import Location, Match
 from triage.analysis.rules.base import RuleBase
 from triage.analysis.rules.conditions import Fit, Scene, fit_rule
 from triage.analysis.rules.fixes import fixes_for
 from triage.analysis.rules.model import Remedy, Rule
 from triage.analysis.rules.placeholders import fill_loosely
-from triage.analysis.rules.versions import ENGINE_TITLES
 
 # Fewer characters than this ("unexpected argument", "Unsupported model type") could be any program's words.
 _OWN_WORDS = 36
@@ -66,7 +66,7 @@ def worth_reading(found: Iterator[Finding], own: frozenset[str]) -> list[Finding
     if best.fit.engine_assumed:
         if any(each.fit.engine_assumed and not set(each.rule.engines) & set(best.rule.engines) for each in found):
             best.doubt_engine()  # Several engines say these words.
-        engines = " or ".join(ENGINE_TITLES[engine] for engine in best.rule.engines)
+        engines = " or ".join(profile_of(engine).title for engine in best.rule.engines)
         best.match.explanation += f" The log does not name its engine; this holds for {engines}."
         return [best]
     if best.match.fixes and best.rule.id not in own:

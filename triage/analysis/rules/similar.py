@@ -1,38 +1,24 @@
 """What to offer when no specific rule fits: known issues with nearly the same words, and a search of the tracker."""
 
 import re
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
 from urllib.parse import quote_plus
 
-from triage.analysis.rules.index import plain_words
+from triage.analysis.catalog import profile_of
+from triage.analysis.rules.index import Entry, plain_words
 
-if TYPE_CHECKING:
-    from triage.analysis.rules.base import RuleBase
-
-_TRACKERS = {
-    "tgi": "huggingface/text-generation-inference",
-    "vllm": "vllm-project/vllm",
-    "sglang": "sgl-project/sglang",
-    "nanoflow": "efeslab/Nanoflow",
-    "tensorrt-llm": "NVIDIA/TensorRT-LLM",
-    "lmdeploy": "InternLM/lmdeploy",
-    "llama.cpp": "ggml-org/llama.cpp",
-    "ollama": "ollama/ollama",
-    "triton-server": "triton-inference-server/server",
-    "torchrun": "pytorch/pytorch",
-}
 _NEAR = 0.7  # The share of words in common, in order.
 _FEWEST_WORDS = 5  # In common. "No module named X" says nothing of "No module named Y".
 _SEARCH_WORDS = 12
 
 
-def nearest(rules: "RuleBase", error: str, engine: str) -> list[str]:
+def nearest(entries: Iterable[Entry], error: str, engine: str) -> list[str]:
     """Ids of the specific rules with an example worded nearly like this error, nearest first."""
     words = plain_words(error).split()
     if len(words) < _FEWEST_WORDS:
         return []
     scores = {}
-    for entry in rules.entries.values():
+    for entry in entries:
         if entry.sayings and (not entry.engines or engine in entry.engines or engine == "unknown"):
             scores[entry.id] = max(_nearness(words, saying.split()) for saying in entry.sayings)
     return sorted((rule_id for rule_id, score in scores.items() if score >= _NEAR), key=lambda each: -scores[each])
@@ -53,6 +39,6 @@ def tracker_search_url(engine: str, stable_text: str) -> str:
         word for word in words if re.fullmatch(r"[A-Za-z_][\w.'-]+|\d{1,3}", word) and word not in ("AND", "OR", "NOT")
     ]
     query = " ".join(stable[:_SEARCH_WORDS])[:200]
-    if engine in _TRACKERS:
-        return f"https://github.com/{_TRACKERS[engine]}/issues?q={quote_plus(f'is:issue {query}')}"
+    if repository := profile_of(engine).repository:
+        return f"https://github.com/{repository}/issues?q={quote_plus(f'is:issue {query}')}"
     return f"https://github.com/search?type=issues&q={quote_plus(query)}"

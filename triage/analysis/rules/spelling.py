@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from triage.analysis.catalog import PROFILES
 from triage.analysis.diagnosis import Fix, Location, Match
 from triage.analysis.launch.rewrite import Edits
 from triage.analysis.launch.settings import Settings, settings_for
 from triage.analysis.rules.conditions import Scene
 from triage.analysis.rules.fixes import render_edits
-from triage.analysis.rules.versions import ENGINE_TITLES, in_range
+from triage.analysis.rules.versions import in_range
 
 _ENDING = re.compile(r"(?:ing|ed|es|e|s)$")
 _REFUSAL = re.compile(
@@ -41,7 +42,7 @@ def _variables(scene: Scene) -> Iterator[Match]:
         fix = Fix("rename", f"Rename `{name}` to `{meant}`.", None, None, "documented", known[meant][0].source)
         if "[redacted" not in value and not value.startswith("$"):
             fix.change, fix.command = render_edits(Edits(scene.engine, env={name: None, meant: value}), scene)
-        reader = ENGINE_TITLES.get(scene.engine, "The server")
+        reader = PROFILES[scene.engine].title if scene.engine in PROFILES else "The server"
         explanation = f"{reader} does not read `{name}`, so setting it changes nothing. It does read `{meant}`."
         where = _origin(f"env.{name}", scene)
         yield Match("misspelt-variable", f"{name} looks like a slip for {meant}", "medium", explanation, [where], [fix])
@@ -82,7 +83,7 @@ def _flags(scene: Scene) -> Iterator[Match]:
         fix = Fix(
             "rename", f"Write `{right}` instead of `{wrong}`.", change or right, command, "untested", settings.source
         )
-        explanation = f"{ENGINE_TITLES[scene.engine]} has no `{wrong}`. The nearest flag that it has is `{right}`."
+        explanation = f"{PROFILES[scene.engine].title} has no `{wrong}`. The nearest flag that it has is `{right}`."
         where = failure.evidence[:1] if failure else [_origin(f"args.{name}", scene)]
         yield Match("misspelt-flag", f"{wrong} looks like a slip for {right}", "medium", explanation, where, [fix])
 
@@ -113,13 +114,13 @@ def _is_slip(word: str, meant: str) -> bool:
         return False
     if _ENDING.sub("", word) == _ENDING.sub("", meant):
         return True
-    from rapidfuzz.distance import OSA
+    from rapidfuzz.distance import OSA  # Slow to import.
 
     # One other letter in a short word is usually another word: HOST and HOME, PORT and POST.
     return OSA.distance(word, meant) == 1 and (len(meant) > 5 or sorted(word) == sorted(meant))
 
 
 def _alike(name: str, settings: Settings) -> list[str]:
-    from rapidfuzz import fuzz, process
+    from rapidfuzz import fuzz, process  # Slow to import.
 
     return [found[0] for found in process.extract(name, list(settings.flags), scorer=fuzz.ratio, score_cutoff=85)]

@@ -75,7 +75,7 @@ def _judge(run: RunFacts, rules: RuleBase, searcher: Searcher) -> tuple[Run, Act
 
 
 def _similar(rules: RuleBase, scene: Scene, failure: Failure) -> Iterator[Match]:
-    for rule_id in nearest(rules, failure.text, scene.engine):
+    for rule_id in nearest(rules.entries.values(), failure.text, scene.engine):
         rule = rules.unpack(rule_id)[0]
         if rule_id in scene.searcher.skipped:
             continue

@@ -3,11 +3,7 @@
 import re
 from functools import lru_cache
 
-ENGINE_TITLES = {
-    "tgi": "TGI", "vllm": "vLLM", "sglang": "SGLang", "nanoflow": "NanoFlow", "tensorrt-llm": "TensorRT-LLM",
-    "lmdeploy": "LMDeploy", "llama.cpp": "llama.cpp", "ollama": "Ollama", "triton-server": "Triton",
-    "torchrun": "PyTorch",
-}  # fmt: skip
+from triage.analysis.catalog import PROFILES
 
 _CLAUSE = re.compile(r"\s*(>=|<=|==|!=|>|<)\s*b?(\d+(?:\.\d+)*(?:\.post\d+|rc\d+|\.\*)?)\s*")
 _VERSION = re.compile(r"[vb]?(\d{1,9}(?:\.\d{1,9})*)(\.post\d{1,9})?")
@@ -26,7 +22,7 @@ def in_range(version: str | None, versions: str) -> bool | None:
     # A source build without tags calls itself 0.1.dev1234 or 0.0.0, whatever its age.
     if not found or re.match(r"0\.1\.dev|0\.0\.0", version or ""):
         return None
-    from packaging.specifiers import SpecifierSet
+    from packaging.specifiers import SpecifierSet  # Slow to import.
 
     clauses = ",".join(operator + bound for operator, bound in _CLAUSE.findall(versions))
     return SpecifierSet(clauses).contains(found[1] + (found[2] or ""), prereleases=True)
@@ -37,4 +33,4 @@ def range_in_words(engine: str, versions: str) -> str:
     clauses = _CLAUSE.findall(versions)
     words = _WORDS | {">=": "from {}"} if len(clauses) > 1 else _WORDS
     bounds = ", ".join(words[operator].format(bound) for operator, bound in clauses)
-    return f"{ENGINE_TITLES.get(engine, 'versions')} {bounds}"
+    return f"{PROFILES[engine].title if engine in PROFILES else 'versions'} {bounds}"

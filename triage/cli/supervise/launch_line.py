@@ -5,16 +5,16 @@ import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from triage.analysis.catalog import PROFILES
 from triage.analysis.launch.settings import settings_for
 
 # By prefix, not by list, so that a misspelt variable is seen too. The rest of the environment is none of our business.
 _STEERING = re.compile(
-    r"""(?:VLLM|SGLANG|SGL|TGI|LMDEPLOY|OLLAMA|LLAMA_ARG|GGML|TRTLLM|TLLM|RAY|HF|HUGGING_?FACE|TRANSFORMERS|CUDA|NCCL
-        |GLOO|TORCH|PYTORCH|TORCHDYNAMO|TORCHINDUCTOR|TRITON|FLASHINFER|HIP|HSA|ROCM|ROCR|RCCL|HCCL|ASCEND
-        |(?:USE_)?PREFIX|PREFILL)_\w+
+    r"""(?:RAY|HF|HUGGING_?FACE|TRANSFORMERS|CUDA|NCCL|GLOO|TORCH|PYTORCH|TORCHDYNAMO|TORCHINDUCTOR|TRITON|FLASHINFER
+        |HIP|HSA|ROCM|ROCR|RCCL|HCCL|ASCEND)_\w+
     | NVIDIA_(?:VISIBLE_DEVICES|DRIVER_CAPABILITIES|DISABLE_REQUIRE) | LD_LIBRARY_PATH | LD_PRELOAD | OMP_NUM_THREADS
-    | ATTENTION | USE_FLASH_ATTENTION | FLASH_DECODING | DISABLE_EXLLAMA | EXLLAMA_VERSION | MAX_JOBS
-    | MASTER_ADDR | MASTER_PORT | WORLD_SIZE""",
+    | MAX_JOBS | MASTER_ADDR | MASTER_PORT | WORLD_SIZE"""
+    + "".join(f"|{profile.variables}" for profile in PROFILES.values() if profile.variables),
     re.VERBOSE | re.ASCII,
 )
 _SHELLS = ("sh", "bash", "dash", "zsh")
@@ -22,7 +22,7 @@ _SHELLS = ("sh", "bash", "dash", "zsh")
 
 def launch_line(command: Sequence[str], environ: Mapping[str, str]) -> bytes:
     *before, launch = _as_typed(command)
-    flag_variables = _tgi_flag_variables() if "text-generation-launcher" in launch else set()
+    flag_variables = _flag_variables(launch)
     names = sorted(name for name in environ if _STEERING.fullmatch(name) or name in flag_variables)
     launch = " ".join([*(f"{name}={_quote(environ[name])}" for name in names), launch])
     return "".join(f"$ {line}\n" for line in (*before, launch)).encode(errors="replace")
@@ -39,6 +39,12 @@ def _quote(word: str) -> str:
     return shlex.quote(re.sub(r"[\r\n]+", " ", word))
 
 
-def _tgi_flag_variables() -> set[str]:
-    """TGI reads each of its flags from a variable of the same name too."""
-    return {name.upper() for name in settings_for("tgi").flags} - {"ENV", "HOSTNAME"}
+def _flag_variables(launch: str) -> set[str | None]:
+    """Of an engine that reads each of its flags from a variable too."""
+    started = (
+        settings_for(name)
+        for name, profile in PROFILES.items()
+        if "variables" in profile.flag_style
+        and any(start in launch for one in profile.programs for start in one.starts)
+    )
+    return {settings.variable_for(flag) for settings in started for flag in settings.flags} - {"HOSTNAME"}

@@ -1,90 +1,27 @@
-"""What `triage rules check` does beyond loading: runs the patterns and the examples."""
+"""Runs a rule on its examples, and on the lines of healthy logs."""
 
 import re
-from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
 from triage.analysis.diagnosis import RootCause
 from triage.analysis.facts import Facts, Failure
-from triage.analysis.launch.settings import settings_for
 from triage.analysis.rules.base import RuleBase
 from triage.analysis.rules.conditions import Scene, fit_rule
-from triage.analysis.rules.index import entry_of, read_sources
-from triage.analysis.rules.lint import Problems, patterns_of
-from triage.analysis.rules.literals import all_literals, repeats_a_repeat, required_literals
-from triage.analysis.rules.model import Fault, Rule, listed
+from triage.analysis.rules.lint import Problems
+from triage.analysis.rules.literals import required_literals
+from triage.analysis.rules.model import Rule
 from triage.analysis.rules.patterns import Searcher
 from triage.analysis.rules.placeholders import fill
 from triage.analysis.rules.ranking import findings
-from triage.analysis.rules.versions import ENGINE_TITLES
+from triage.analysis.stages import facts_of_text
 from triage.resources import resource_dir
 
-_PROBE_LENGTH = 600
 _PROMPT = re.compile(r"""(?:prompt|inputs)[:=] ?(['"]).*\1""")  # A user can write anything.
 
 
-def find_faults(sources: Mapping[str, str | bytes], base: RuleBase, shipped: bool) -> list[Fault]:
-    reading = read_sources(sources)
-    rules = base.with_entries([entry_of(written) for written in reading.rules.values()], "")
-    if shipped:
-        rules.own = frozenset()
-    faults = list(reading.faults)
-    for written in reading.rules.values():
-        rule = written.rule
-        problems = list(_slow_patterns(rule)) or [*_examples(rule, rules), *_harmless_lines(rule)]
-        if shipped:
-            problems += _shipping_standard(rule)
-        faults += [written.fault(where, message) for where, message in problems]
-    return sorted(set(faults))
-
-
-def _slow_patterns(rule: Rule) -> Problems:
-    for where, pattern in patterns_of(rule):
-        if repeats_a_repeat(pattern) or _times_out(pattern):
-            yield where, "the pattern is slow to run on repetitive text: avoid a repeat within or beside a like repeat"
-
-
-def _times_out(pattern: str) -> bool:
-    searcher = Searcher()
-    try:
-        for probe in _probes(pattern):
-            searcher.search(pattern, probe)
-    except TimeoutError:
-        return True
-    return False
-
-
-def _probes(pattern: str) -> Iterator[str]:
-    """Texts that lead into each part of the pattern, repeat one thing, and then fail to match."""
-    literals = all_literals(pattern)[:12]
-    units = dict.fromkeys(
-        ["a", "1", " ", "A", "a ", "a/", "1.", *(literal for literal in literals if len(literal) <= 3)]
-    )
-    original = {
-        literal: pattern[at : at + len(literal)] for literal in literals if (at := pattern.lower().find(literal)) >= 0
-    }
-    written = [original.get(literal, literal) for literal in literals]
-    for count in range(len(written) + 1):
-        for unit in units:
-            # The remaining text comes last, or `regex` would see that it is absent and give up at once.
-            yield (
-                "".join(written[:count])
-                + unit * (_PROBE_LENGTH // len(unit))
-                + "\0\n!"
-                + "\0".join(written[count:])
-                + "\0"
-            )
-
-
-def _facts(text: str) -> Facts:
-    from triage.analysis.stages import facts_of_text
-
-    return facts_of_text(text)
-
-
-def _examples(rule: Rule, rules: RuleBase) -> Problems:
+def failing_examples(rule: Rule, rules: RuleBase) -> Problems:
     if not rule.examples.matches:
         yield ("examples",), "a rule needs an example under `examples.matches`"
     for key, examples in (("matches", rule.examples.matches), ("misses", rule.examples.misses)):
@@ -96,7 +33,7 @@ def _examples(rule: Rule, rules: RuleBase) -> Problems:
 def _try_example(rule: Rule, rules: RuleBase, example: str, must_match: bool) -> str | None:
     if not example.strip():
         return "the example is empty"
-    run = _facts(example).deciding_run
+    run = facts_of_text(example).deciding_run
     failure = run.failure if rule.kind == "cause" else None
     if rule.kind == "cause" and failure is None:
         return f"the example shows no failure (its outcome is {run.outcome})" if must_match else None
@@ -118,13 +55,13 @@ def _try_example(rule: Rule, rules: RuleBase, example: str, must_match: bool) ->
     return None
 
 
-def _harmless_lines(rule: Rule) -> Problems:
+def harmless_lines(rule: Rule) -> Problems:
     """Would the rule claim a line of a healthy log, if a crash without words left that line as the cause?"""
     if rule.kind != "cause" or not rule.when.error:
         return
     needs = [required_literals(pattern) or [""] for pattern in rule.patterns]
     literals = [literal for need in needs for literal in need]
-    for name, facts, lines in healthy_logs():
+    for name, facts, lines in _healthy_logs():
         for number, text, lower in lines:
             if not any(literal in lower for literal in literals):
                 continue
@@ -143,12 +80,12 @@ def _quotes_a_real_error(line: str, matched: str) -> bool:
     """An ignored import or a retry may quote an error. Only the parser can tell, so the pattern is not to blame."""
     start = line.index(matched)
     typed = re.search(r"\w+(?:Error|Exception): $", line[:start])
-    return _facts(line[typed.start() if typed else start :]).deciding_run.outcome == "failed"
+    return facts_of_text(line[typed.start() if typed else start :]).deciding_run.outcome == "failed"
 
 
 @cache
-def healthy_logs() -> list[tuple[str, Facts, list[tuple[int, str, str]]]]:
-    import yaml
+def _healthy_logs() -> list[tuple[str, Facts, list[tuple[int, str, str]]]]:
+    import yaml  # Slow to import.
 
     logs = []
     folder = resource_dir("fixtures", "logs")
@@ -157,7 +94,7 @@ def healthy_logs() -> list[tuple[str, Facts, list[tuple[int, str, str]]]]:
         if not expected.is_file() or (yaml.safe_load(expected.read_bytes()) or {}).get("outcome") != "healthy":
             continue
         text = path.read_bytes().decode(errors="replace")
-        facts = _facts(text)
+        facts = facts_of_text(text)
         # A real error that the server outlived is not harmless: a rule that fits it gives a warning.
         failed = [index for index, run in enumerate(facts.runs) if run.outcome == "failed"]
         errors = (event for event in facts.events if event.role == "independent" or event.data.get("run") in failed)
@@ -166,27 +103,3 @@ def healthy_logs() -> list[tuple[str, Facts, list[tuple[int, str, str]]]]:
         lines = [(number, line, line.lower()) for number, line in folded if line and number not in real]
         logs.append((f"fixtures/logs/{path.relative_to(folder).as_posix()}", facts, lines))
     return logs
-
-
-def _shipping_standard(rule: Rule) -> Problems:
-    if not rule.examples.misses:
-        yield ("examples",), "a shipped rule needs a near miss under `examples.misses`"
-    for index, fix in enumerate(rule.fixes):
-        engines: list[str] = [*(listed(fix.when.engine) or rule.engines)]
-        for key, names in (("set", fix.set), ("unset", fix.unset), ("env", fix.env)):
-            for name in names:
-                is_variable = key == "env" or name.isupper()
-                if not is_variable and not engines:
-                    yield ("fixes", index, key), f"`{name}` is one engine's flag: give the fix a `when.engine`"
-                lacking = [engine for engine in engines or ENGINE_TITLES if not _has(engine, name, is_variable)]
-                if lacking and (engines or (is_variable and len(lacking) == len(ENGINE_TITLES))):
-                    lists = ", ".join(lacking) if engines else "any engine"
-                    yield ("fixes", index, key), f"fixtures/settings does not list `{name}` for {lists}"
-
-
-def _has(engine: str, name: str, is_variable: bool) -> bool:
-    settings = settings_for(engine)
-    if not is_variable:
-        return name.partition(".")[0] in settings.flags
-    is_flag = name.lower() in settings.flags and settings.variable_for(name.lower()) == name
-    return is_flag or name in settings.env or name in settings_for("platform").env
