@@ -117,8 +117,8 @@ def test_the_index_is_cached_by_content_and_survives_a_bad_cache(tmp_path):
     assert loaded_in_new_process(folder, cache) == ["old", "False"]
     (folder / "many.yaml").write_text((folder / "many.yaml").read_text().replace("old", "new"))
     assert loaded_in_new_process(folder, cache) == ["new", "True"]
-    (index,) = cache.glob("*/*")
-    index.write_bytes(index.read_bytes()[:99])
+    for index in cache.glob("*/*"):
+        index.write_bytes(index.read_bytes()[:99])
     assert loaded_in_new_process(folder, cache) == ["new", "True"]
     assert loaded_in_new_process(folder, index / "below-a-file") == ["new", "True"]
 
