@@ -1,8 +1,12 @@
 import base64
 import hashlib
 import hmac
+import socket
 import ssl
 import subprocess
+import threading
+import time
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
@@ -15,6 +19,7 @@ from tests.support.logs import crash_log, healthy_log, unknown_crash_log
 from tests.support.receiver import Receiver
 from tests.support.requirements import program
 from triage.issues.actions import set_state
+from triage.notifications import sending
 from triage.notifications.destinations import add_destination
 from triage.notifications.guard import is_public
 from triage.notifications.models import Delivery, Destination
@@ -203,3 +208,30 @@ def test_tls_checks_the_name_though_the_request_goes_to_an_address(
         send_test(add_destination(project, "webhook", f"https://{host}/hook"))
         deliver()
     assert [request.headers["Host"] for request in receiver.requests] == [host] * delivered
+
+
+def test_an_answer_that_trickles_is_given_up_on(project, settings, monkeypatch):
+    def trickle(listener):
+        with listener.accept()[0] as peer, suppress(OSError):
+            for byte in b"HTTP/1.1 200 OK\r\nX-Slow: " + b"a" * 200 + b"\r\n\r\n":
+                peer.send(bytes([byte]))
+                time.sleep(0.05)
+
+    settings.ALLOW_PRIVATE_WEBHOOKS = True
+    monkeypatch.setattr(sending, "TOTAL_SECONDS", 0.5)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=trickle, args=[listener], daemon=True).start()
+        send_test(add_destination(project, "webhook", f"http://127.0.0.1:{listener.getsockname()[1]}/"))
+        deliver()
+    assert project.destinations.get().last_result == f"{sending.UNFINISHED} It will be tried again."
+
+
+def test_silent_receivers_hold_up_no_log(start_server):
+    server = start_server(TRIAGE_ALLOW_PRIVATE_WEBHOOKS="1")
+    with socket.create_server(("127.0.0.1", 0)) as silent, server.client() as api:
+        silent.settimeout(60)
+        server.add_destination("default", f"http://127.0.0.1:{silent.getsockname()[1]}/")
+        for who in ("baker", "pilot"):  # One message for each worker process.
+            api.post("/api/v1/reports", content=unknown_crash_log(f"the {who} overslept"))
+        with silent.accept()[0], silent.accept()[0]:
+            assert api.post("/api/v1/reports?wait=10", content=healthy_log()).json()["status"] == "done"

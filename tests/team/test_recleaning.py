@@ -19,7 +19,8 @@ from tests.team.test_sharing import LOG_PAGES, PAGES, text_of
 from triage.issues.models import Issue
 from triage.knowledge.models import Backtest, CatchUp, TeamRule
 from triage.notifications.models import Delivery, Destination
-from triage.pipeline import slices, tasks
+from triage.notifications.sending import attempt_delivery
+from triage.pipeline import slices
 from triage.pipeline.analyze import analyze_report
 from triage.pipeline.catch_up import advance_catch_up
 from triage.pipeline.jobs import sweep_jobs
@@ -91,7 +92,7 @@ def test_every_copy_goes_and_nothing_leaves_meanwhile(client, project, owner, st
     url, old_objects = create_share(report, include_log=True).get_absolute_url(), objects_of(report)
     assert {"Report", "Analysis", "Label", "Issue", "Note", "TeamRule", "Backtest", "Delivery"} == set(holders())
     assert {client.get(url + page).status_code for page in (*PAGES, *LOG_PAGES)} == {503}
-    tasks.notify(Delivery.objects.get().pk, 0)
+    attempt_delivery(Delivery.objects.get().pk, 0)
     assert Delivery.objects.get().attempts == 0
 
     job = upgrade(project)

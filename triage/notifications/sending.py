@@ -1,10 +1,15 @@
 """Sends a queued message, and decides whether to try again."""
 
+import asyncio
+import logging
 import random
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from typing import NamedTuple
 
 import httpx
+from anyio.from_thread import start_blocking_portal
+from django.db import connection
 from django.db.models import F
 from django.utils import timezone
 
@@ -12,14 +17,19 @@ from triage.formats.retry_after import seconds_to_wait
 from triage.notifications.guard import RefusedDestination, checked_addresses, parse_url
 from triage.notifications.models import Delivery, Destination
 from triage.notifications.signing import signature_headers
+from triage.reports.models import CLEANING_VERSION
 
 # Standard Webhooks asks for retries over several days, with jitter, and for 15 to 30 seconds to answer in.
 RETRY_DELAYS = [timedelta(seconds=seconds) for seconds in (5, 30, 120, 600)]
 RETRY_DELAYS += [timedelta(hours=hours) for hours in (1, 4, 10, 20, 24)]
 TIMEOUT = httpx.Timeout(20, connect=5)
 MAX_ADDRESSES = 2
-TASK_SECONDS = 40  # Ends an answer that trickles.
-LEASE = timedelta(seconds=TASK_SECONDS + 15)  # Longer than the task may run.
+TOTAL_SECONDS = 30  # Ends an answer that trickles.
+LEASE = timedelta(seconds=TOTAL_SECONDS + 15)
+UNFINISHED = "The receiver never finished its answer."
+
+logger = logging.getLogger(__name__)
+_senders = ThreadPoolExecutor(4, "webhook")
 
 
 class Result(NamedTuple):
@@ -30,10 +40,26 @@ class Result(NamedTuple):
     pause: timedelta = timedelta()
 
 
+def start_delivery(delivery_id: str, attempt: int) -> None:
+    """In a thread, so that a slow receiver holds up no log. If the process ends first, the sweeper sends it again."""
+
+    def deliver() -> None:
+        try:
+            attempt_delivery(delivery_id, attempt)
+        except Exception:
+            logger.exception("A notification could not be sent")
+        finally:
+            connection.close()
+
+    _senders.submit(deliver)
+
+
 def attempt_delivery(delivery_id: str, attempt: int) -> None:
     """`attempt` is how many have been made. A repeated message finds the count moved on, and does nothing."""
     row = Delivery.objects.filter(pk=delivery_id)
-    delivery = row.filter(attempts=attempt).select_related("destination").first()
+    # One from before an upgrade waits for its report to be cleaned again; the sweeper keeps sending it.
+    ready = row.filter(attempts=attempt).exclude(report__cleaning_version__lt=CLEANING_VERSION)
+    delivery = ready.select_related("destination").first()
     if delivery is None:
         return
     destination, now = delivery.destination, timezone.now()
@@ -42,8 +68,8 @@ def attempt_delivery(delivery_id: str, attempt: int) -> None:
     elif destination.paused_until and destination.paused_until > now:
         row.filter(attempts=attempt).update(due_at=destination.paused_until)
     elif row.filter(attempts=attempt).update(attempts=F("attempts") + 1, due_at=now + LEASE):
-        # Past the last attempt only if that one took its worker down, or ran into the task's time limit.
-        result = _send(delivery) if attempt <= len(RETRY_DELAYS) else Result("The receiver never finished its answer.")
+        # Past the last attempt only if that one took its worker down.
+        result = _send(delivery) if attempt <= len(RETRY_DELAYS) else Result(UNFINISHED)
         _settle(delivery, attempt, result)
 
 
@@ -65,7 +91,10 @@ def _settle(delivery: Delivery, attempt: int, result: Result) -> None:
 
 def _send(delivery: Delivery) -> Result:
     try:
-        response = _post(delivery)
+        with start_blocking_portal() as portal:  # Only httpx's async client can be cut off in the middle of an answer.
+            response = portal.call(asyncio.wait_for, _post(delivery), TOTAL_SECONDS)
+    except TimeoutError:
+        return Result(UNFINISHED, worth_retrying=True)
     except RefusedDestination as error:
         return Result(str(error))
     except ConnectionError as error:
@@ -81,17 +110,17 @@ def _send(delivery: Delivery) -> Result:
     return Result(f"HTTP {status}.", succeeded=status < 300, gone=status == 410)
 
 
-def _post(delivery: Delivery) -> httpx.Response:
+async def _post(delivery: Delivery) -> httpx.Response:
     destination = delivery.destination
     url = parse_url(destination.url)
     headers = {"Host": url.netloc.decode(), "Content-Type": "application/json", "User-Agent": "shard-triage"}
     if destination.kind == Destination.Kind.WEBHOOK:
         headers |= signature_headers(destination.secret, delivery.pk, delivery.body)
 
-    def post_to(address: str) -> httpx.Response:
+    async def post_to(address: str) -> httpx.Response:
         # A proxy from the environment would decide for itself where to connect. The answer's body is never read.
-        with (
-            httpx.Client(transport=httpx.HTTPTransport(), timeout=TIMEOUT, trust_env=False) as client,
+        async with (
+            httpx.AsyncClient(transport=httpx.AsyncHTTPTransport(), timeout=TIMEOUT, trust_env=False) as client,
             client.stream(
                 "POST",
                 url.copy_with(host=address),
@@ -105,7 +134,7 @@ def _post(delivery: Delivery) -> httpx.Response:
     *others, last = checked_addresses(url)[:MAX_ADDRESSES]
     for address in others:
         try:
-            return post_to(address)
+            return await post_to(address)
         except (httpx.ConnectError, httpx.ConnectTimeout):
             continue
-    return post_to(last)
+    return await post_to(last)

@@ -6,10 +6,9 @@ import time
 from django.db import InterfaceError, OperationalError, close_old_connections
 
 from triage.notifications.models import Delivery
-from triage.notifications.sending import TASK_SECONDS, attempt_delivery
+from triage.notifications.sending import start_delivery
 from triage.pipeline import large_logs
 from triage.pipeline.celery import app
-from triage.reports.models import CLEANING_VERSION
 
 PAUSE_AFTER_FAILURE_SECONDS = 3
 
@@ -46,12 +45,9 @@ def _analyze(report_id: str) -> None:
         wake_for_delivery(delivery)
 
 
-@app.task(name="triage.notify", soft_time_limit=TASK_SECONDS, time_limit=TASK_SECONDS + 10)  # type: ignore[untyped-decorator]
+@app.task(name="triage.notify")  # type: ignore[untyped-decorator]
 def notify(delivery_id: str, attempt: int) -> None:
-    close_old_connections()
-    # One from before an upgrade waits for its report to be cleaned again; the sweeper keeps sending it.
-    if not Delivery.objects.filter(pk=delivery_id, report__cleaning_version__lt=CLEANING_VERSION).exists():
-        attempt_delivery(delivery_id, attempt)
+    start_delivery(delivery_id, attempt)
 
 
 def wake_for_report(report_id: str) -> bool:
