@@ -115,6 +115,7 @@ def test_a_log_below_an_export_is_kept(name):
         (json.dumps([{"timestamp": 1741078800, "said": "KeyError: 1"}] * 3), "is the message: timestamp, said"),
         ('{"timestamp": 1741078800, "said": "KeyError: 1"}\n' * 3, "is the message: timestamp, said"),
         ("timestamp,message\n1.74108E+12,b\n1.74108E+12,a\n", r"`1.74108E\+12` in line 2 is no date and time"),
+        ('"Date","Content",""\n"2025-03-04T09:00:00Z","",""\n', "has no messages"),
         ("timestamp,message\n00:01.2,b\n00:00.1,a\n", "`00:01.2` in line 2 is no date and time"),
     ],
 )

@@ -48,26 +48,26 @@ def unwrap(record: Record, outer: Line) -> Line | None:
     for key in ("fields", "jsonPayload", "record"):
         if isinstance(record.get(key), dict):
             record = record | record[key]
-    message = _first_text(record, _MESSAGES)
+    message = first_text(record, _MESSAGES)
     if message is None and isinstance(codes := record.get("MESSAGE"), list):  # journald's form for control codes
         message = bytes(code for code in codes if isinstance(code, int) and 0 < code < 256).decode(errors="ignore")
     if message is None or not ("\n" in message or _OTHER_SIGNS & record.keys()):
         return None
     if isinstance(record.get("level"), dict):  # loguru keeps the traceback only in the formatted text
-        message = _first_text(record, ("text",)) or message
+        message = first_text(record, ("text",)) or message
         record = {**record, "level": record["level"].get("name")}
     return Line(
         outer.number,
         _printable(with_traceback(message, record)),
         next((time for key in _TIMES if key in record and (time := iso_time(record[key]))), outer.time),
         _source(record) or outer.source,
-        _LEVELS.get((_first_text(record, _LEVEL_KEYS) or "").upper(), outer.level),
-        _printable(_first_text(record, ("target", "name", "logger")) or "") or outer.logger,
+        _LEVELS.get((first_text(record, _LEVEL_KEYS) or "").upper(), outer.level),
+        _printable(first_text(record, ("target", "name", "logger")) or "") or outer.logger,
     )
 
 
 def with_traceback(message: str, record: Record) -> str:
-    traceback = _first_text(record, TRACEBACKS)
+    traceback = first_text(record, TRACEBACKS)
     return message.removesuffix("\n") + "\n" + traceback if traceback and traceback not in message else message
 
 
@@ -115,9 +115,9 @@ def _printable(text: str) -> str:
     return (text if text.isascii() else _SURROGATE.sub("", text)).replace("\0", "")
 
 
-def _first_text(record: Record, keys: tuple[str, ...]) -> str | None:
+def first_text(record: Record, keys: tuple[str, ...]) -> str | None:
     for key in keys:
-        if isinstance(value := record.get(key), str):
+        if key in record and isinstance(value := record[key], str):
             return value
     return None
 
@@ -128,7 +128,7 @@ def _source(record: Record) -> str | None:
         if isinstance(holder, dict) and "rank" in holder and str(holder["rank"]).isdecimal():
             return f"rank={holder['rank']}"
     if isinstance(pod := record.get("kubernetes"), dict):
-        name = _first_text(pod, ("pod_name", "container_name"))
+        name = first_text(pod, ("pod_name", "container_name"))
     else:
-        name = _first_text(record, _SOURCES)
+        name = first_text(record, _SOURCES)
     return _printable(name[:200]) if name and name != "MainProcess" else None

@@ -77,6 +77,8 @@ def sniff(head: bytes) -> Read | None:
     if _NOTEBOOK.search(head, 0, 65536) and b'"cell_type"' in head:
         return _read_notebook
     first = _record_in(head[start.end() - 2 : head.find(b"\n", start.end())][:65536])
+    if json_records.is_docker(first):
+        return None
     if first and json_records.unwrap(first, Line(0, "")):
         fields, last = _fields(first), _record_in(head[head.rfind(b"\n", 0, -1) + 1 :][:65536])
         if _OF_STORES.isdisjoint(fields):  # A program or a runtime wrote it, in order unless it was turned round.

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from triage.analysis.errors import LimitExceeded, UnreadableLog
-from triage.analysis.lines.carriers.json_records import TRACEBACKS, with_traceback
+from triage.analysis.lines.carriers.json_records import TRACEBACKS, first_text, with_traceback
 from triage.analysis.lines.exports.times import Moment, moment_of
 
 # As `plain_name` spells them. Of each part, the first name that a record has counts.
@@ -55,12 +55,15 @@ def message_name(fields: dict[str, Any]) -> str | None:
 def time_of(fields: dict[str, Any]) -> Moment | None:
     if "time" in fields and ":" not in str(fields.get("date", ":")):
         return moment_of(f"{fields['date']} {fields['time']}")
-    return next((moment for name in TIMES if name in fields and (moment := moment_of(str(fields[name])))), None)
+    for name in TIMES:
+        if name in fields and (moment := moment_of(str(fields[name]))):
+            return moment
+    return None
 
 
 def entry_of(number: int, message: object, fields: dict[str, Any]) -> Entry:
     """A store's own level is left out: most call all of stderr an error."""
-    source = [next((fields[n] for n in names if isinstance(fields.get(n), str)), "") for names in (_PLACES, _PROGRAMS)]
+    source = first_text(fields, _PLACES), first_text(fields, _PROGRAMS)
     text = with_traceback(message, fields) if isinstance(message, str) else json.dumps(message, ensure_ascii=False)
     return Entry(number, text, time_of(fields), "/".join(filter(None, source)))
 

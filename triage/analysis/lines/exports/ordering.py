@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from functools import lru_cache
 
+from triage.analysis.errors import UnreadableLog
 from triage.analysis.lines.exports.entries import Entry
 from triage.analysis.text import Batch
 
@@ -20,6 +21,8 @@ def in_order(entries: Iterable[Entry]) -> Iterator[Batch]:
     with closing(sqlite3.connect("")) as db:
         db.execute("CREATE TABLE entries (month_first, day_first, zone, record, number, source, text)")
         db.executemany("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?)", _rows(entries, trend))
+        if not db.execute("SELECT 1 FROM entries WHERE length(text) LIMIT 1").fetchone():
+            raise UnreadableLog("This export has no messages in it.")
         time, stamp = _reading(db)
         order = f"{time}, record {'DESC' if trend[0] < 0 else ''}, rowid"
         pieces: list[bytes] = []

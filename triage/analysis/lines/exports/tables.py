@@ -12,8 +12,8 @@ from triage.analysis.lines.exports import entries
 from triage.analysis.lines.exports.entries import KNOWN, MESSAGES, TIMES, Entry, Read, plain_name
 from triage.analysis.lines.exports.times import moment_of
 
-_NAME = rb""" *+"?'?[@A-Za-z_](?:[\w .@/()\[\]{}%\x80-\xff-]|::|""){0,300}+"? *+"""
-_HEADER = re.compile(rb'(?:"")?[|,;\t]?%b([,;\t|])(?:(?:%b)?\1)*+(?:%b)?' % (_NAME, _NAME, _NAME))
+_NAME = rb"""(?: *+"?'?[@A-Za-z_](?:[\w .@/()\[\]{}%\x80-\xff-]++|::|"")*+"? *+|"")"""
+_HEADER = re.compile(rb"[|,;\t]?%b([,;\t|])(?:%b?\1)*+%b?" % (_NAME, _NAME, _NAME))
 # A part of a CloudWatch export, without its header.
 _BARE_ROW = re.compile(rb'"?(?:1\d{12}|\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:\.\d+Z?|Z|(?="?,")))"?,')
 _TITLE_LINES, _SAMPLE_LINES, _SAMPLE_BYTES = 20, 60, 65536
@@ -92,9 +92,10 @@ def _read(header_line: int, delimiter: str, names: list[str], texts: Iterable[st
             entry = Entry(entry.number, delimiter.join(row))
         elif not (is_timed := is_timed or bool(entry.moment)):
             unread = unread or next(((entry.number, fields[name]) for name in TIMES if name in fields), None)
-        first, *others = entry.text.replace("\0", "\r").removesuffix("\n").split("\n")
-        yield Entry(entry.number, first, entry.moment, entry.source)
-        yield from (Entry(entry.number + offset, text) for offset, text in enumerate(others, 1))
+        number, message, moment, source = entry
+        for text in message.replace("\0", "\r").removesuffix("\n").split("\n"):
+            yield Entry(number, text, moment, source)
+            number, moment = number + 1, None
     if unread and not is_timed:
         raise UnreadableLog(
             f"Cannot order the rows: `{unread[1][:40]}` in line {unread[0]} is no date and time. "

@@ -10,21 +10,21 @@ Moment = tuple[int, int, str | None]
 
 _EPOCH = re.compile(r"([1-3]\d{9})((?:\d{3}){0,3})(?:\.(\d+))?", re.ASCII)
 _UNSAID = datetime(2000, 1, 1)  # Not today, so that the result does not depend on the day.
-_CLOCK = re.compile(r"(.{0,30}?\d:\d\d:\d\d|.{6,30}?[ T]\d\d?:\d\d(?![.:]))(?:[.,](\d+))?(.{0,20})", re.ASCII)
+_CLOCK = re.compile(r"([^:]{0,30}\d:\d\d)(?::(\d\d)(?:[.,](\d+))?|(?<=.{10})(?!\.))(.{0,20})", re.ASCII)
 
 
 def moment_of(stamp: str) -> Moment | None:
     if found := _EPOCH.fullmatch(stamp := stamp.strip()):
         time = int((found[1] + found[2] + (found[3] or "")).ljust(19, "0")[:19])
         return time, time, "Z"
-    if (found := _CLOCK.fullmatch(stamp)) and (second := _second(found[1] + found[3])):
-        fraction = int((found[2] or "").ljust(9, "0")[:9])
-        return second[0] + fraction, second[1] + fraction, second[2]
+    if (found := _CLOCK.fullmatch(stamp)) and (minute := _minute(f"{found[1]}:00{found[4]}")):
+        rest = int(f"{found[2] or '00'}{found[3] or ''}000000000"[:11])
+        return minute[0] + rest, minute[1] + rest, minute[2]
     return None
 
 
 @lru_cache(maxsize=64)
-def _second(stamp: str) -> Moment | None:
+def _minute(stamp: str) -> Moment | None:
     try:
         readings = [datetime.fromisoformat(stamp)] * 2
     except ValueError:
