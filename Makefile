@@ -17,7 +17,7 @@ run: $(INSTALLED)
 	@exec $(BIN)/triage serve $(ARGS)
 
 test: $(INSTALLED)
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 faults: $(INSTALLED)
 	$(BIN)/pytest -m faults --numprocesses 2 --dist loadscope tests/faults $(ARGS)

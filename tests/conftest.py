@@ -1,5 +1,6 @@
 """Fixtures for all tests. Each imports what it needs itself, so that tests of the analysis stay quick to start."""
 
+import contextlib
 import io
 import os
 
@@ -8,6 +9,9 @@ import pytest
 from tests.support.requirements import program
 
 CHROMIUM_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+# Tests start hundreds of commands, and each would compile the product anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 @pytest.fixture
@@ -46,29 +50,19 @@ def upload(project):
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     """One `triage serve` for the whole run. Keep to a project of your own in it."""
-    from tests.support.server import Server
+    from tests.support.server import running
 
-    server = Server(tmp_path_factory.mktemp("server"))
-    try:
-        yield server.start()
-    finally:
-        server.stop()
+    with running(tmp_path_factory) as server:
+        yield server
 
 
 @pytest.fixture
 def start_server(tmp_path_factory):
     """Starts a fresh `triage serve` with the given environment variables."""
-    from tests.support.server import Server
+    from tests.support.server import running
 
-    servers = []
-
-    def start(**env):
-        servers.append(Server(tmp_path_factory.mktemp("server"), **env))
-        return servers[-1].start()
-
-    yield start
-    for server in servers:
-        server.stop()
+    with contextlib.ExitStack() as servers:
+        yield lambda **env: servers.enter_context(running(tmp_path_factory, **env))
 
 
 @pytest.fixture

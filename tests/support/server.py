@@ -1,7 +1,10 @@
 """A real `triage serve`, on a free port and with a data folder of its own."""
 
+import contextlib
+import functools
 import os
 import re
+import shutil
 import subprocess
 import sys
 
@@ -83,3 +86,24 @@ class Server:
         result = self.run(*args)
         assert result.returncode == 0, result.stderr
         return result.stdout.strip()
+
+
+@functools.cache
+def _migrated_database(base):
+    server = Server(base / "migrated")
+    server.python("from triage.site.startup import migrate; migrate()")
+    return server.data_dir / "triage.sqlite3"
+
+
+@contextlib.contextmanager
+def running(tmp_path_factory, launcher=(), **env):
+    """Its SQLite database is empty but migrated already, which saves a second. `Server` itself starts from nothing."""
+    server = Server(tmp_path_factory.mktemp("server"), **env)
+    server.launcher = list(launcher)
+    if "TRIAGE_DATABASE_URL" not in env:
+        server.data_dir.mkdir(mode=0o700)
+        shutil.copy(_migrated_database(tmp_path_factory.getbasetemp()), server.data_dir)
+    try:
+        yield server.start()
+    finally:
+        server.stop()
