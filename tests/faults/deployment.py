@@ -8,9 +8,9 @@ from pathlib import Path
 
 import psutil
 
-from tests.faults.small_disk import SmallDisk
 from tests.support.processes import alive, descendants
 from tests.support.server import TRIAGE, Server
+from tests.support.small_disk import SmallDisk
 from tests.support.waiting import free_port, wait_for
 
 

@@ -9,7 +9,7 @@ from tests.support.logs import crash_log
 from tests.support.services import Postgres, Redis
 from tests.support.waiting import wait_for
 from triage.analysis.limits import Limits
-from triage.pipeline.large_logs import LARGE_BYTES
+from triage.pipeline.lanes import LARGE_BYTES
 
 pytestmark = pytest.mark.faults
 

@@ -1,14 +1,18 @@
 """Each limit, as a sender meets it on a real server."""
 
 import gzip
+import http.client
 import io
+import json
+import random
 import socket
 import zipfile
+from urllib.parse import urlencode
 
 import pytest
 
 from tests.support.logs import crash_log, healthy_log, unknown_crash_log
-from tests.support.server import Server
+from tests.support.server import running
 
 REPORTS = "/api/v1/reports"
 LIMITS = {"TEXT_BYTES": 3_000_000, "ARCHIVE_FILES": 3, "ARCHIVE_DEPTH": 2, "LABELS": 2, "LABEL_LENGTH": 20}
@@ -27,11 +31,8 @@ def zipped(*contents):
 
 @pytest.fixture(scope="module")
 def strict(tmp_path_factory):
-    server = Server(tmp_path_factory.mktemp("strict"), **{f"TRIAGE_MAX_{name}": str(n) for name, n in LIMITS.items()})
-    try:
-        yield server.start()
-    finally:
-        server.stop()
+    with running(tmp_path_factory, **{f"TRIAGE_MAX_{name}": str(n) for name, n in LIMITS.items()}) as server:
+        yield server
 
 
 PAST_A_LIMIT = {
@@ -100,3 +101,51 @@ def test_events_past_their_limit_get_a_notice_and_the_cause_is_kept(strict):
     assert diagnosis["root_cause"]["message"] == "the last word"
     assert len(diagnosis["events"]) <= LIMITS["EVENTS"]
     assert any("events" in notice for notice in diagnosis["notices"])
+
+
+def ask(server, method, query, body=None, **headers):
+    """httpx refuses a URL of over 64 KiB."""
+    connection = http.client.HTTPConnection("127.0.0.1", server.port, timeout=60)
+    headers["Authorization"] = f"Bearer {server.token('labels')}"
+    try:
+        connection.request(method, f"{REPORTS}?{urlencode(query, doseq=True)}", body, headers)
+        response = connection.getresponse()
+        return response.status, json.load(response)
+    finally:
+        connection.close()
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
+def test_the_most_and_longest_labels_are_accepted_and_found(request, database):
+    fixture = request.getfixturevalue
+    if database == "sqlite":
+        server = fixture("server")
+    else:
+        server = fixture("start_server")(TRIAGE_DATABASE_URL=fixture("postgres_url"))
+    pick = random.Random(0).randrange
+
+    def widest():  # Four bytes each, and twelve in a URL.
+        return "".join(chr(pick(0x20000, 0x2A000)) for _ in range(500))
+
+    for labels in ({f"key{n}": "word " * 89 + "final" for n in range(20)}, {widest(): widest() for _ in range(50)}):
+        pairs = [f"{key}={value}" for key, value in labels.items()]
+        status, report = ask(server, "POST", {"label": pairs}, LOG)
+        assert (status, report.get("labels")) == (202, labels)
+        assert [found["id"] for found in ask(server, "GET", {"label": pairs[:10]})[1]["items"]] == [report["id"]]
+
+
+@pytest.mark.parametrize(
+    ("query", "headers", "status", "words"),
+    [
+        ({"label": [f"{n}={'x' * 500}" for n in range(51)]}, {}, 413, "TRIAGE_MAX_LABELS"),
+        ({"label": "a=" + "x" * 20_000}, {}, 413, "TRIAGE_MAX_LABEL_LENGTH"),
+        ({"label": "a=" + "x" * 2_000_000}, {}, 413, "TRIAGE_MAX_LABEL_LENGTH"),
+        ({"label": [f"{n}=x" for n in range(5000)]}, {}, 413, "TRIAGE_MAX_LABELS"),
+        ({}, {"Idempotency-Key": "x" * 9000}, 431, "8,190 bytes"),
+        ({}, {"Content-Length": "many"}, 400, "not valid HTTP"),
+    ],
+)
+def test_a_head_past_its_limits_gets_a_problem_document(server, query, headers, status, words):
+    answered, problem = ask(server, "POST", query, LOG, **headers)
+    assert (answered, problem["status"]) == (status, status)
+    assert words in problem["detail"]

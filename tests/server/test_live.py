@@ -2,21 +2,17 @@
 
 import gzip
 import os
-import signal
 import socket
 import subprocess
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.support.documents import ROOT
 from tests.support.logs import crash_log, healthy_log, unknown_crash_log
-from tests.support.processes import descendants
 from tests.support.requirements import program
 from tests.support.services import Postgres
 from tests.support.waiting import wait_for
-from triage.site.part import PROCESSES
-from triage.site.web import THREADS
 
 REPORTS = "/api/v1/reports"
 
@@ -60,6 +56,29 @@ def test_from_upload_to_fix_issue_and_notification(start_server, backends, recei
     assert len({request.headers["webhook-id"] for request in first_three()}) == 3
     assert (server.data_dir / "triage.sqlite3").exists() == (server.data_dir / "queue").exists() == (not backends)
     assert "Traceback" not in server.output()
+
+
+def test_a_small_log_does_not_wait_behind_logs_that_are_costly_for_their_size(start_server, backends, tmp_path):
+    rig = {"PYTHONPATH": str(ROOT / "tests/faults/rig"), "RIG_FOLDER": str(tmp_path)}
+    with start_server(**backends, **rig).client() as api:
+
+        def analysed_in_two_seconds():
+            return api.post(f"{REPORTS}?wait=2", content=crash_log()).status_code == 201
+
+        try:
+            assert api.post(f"{REPORTS}?wait=60", content=crash_log()).status_code == 201  # The worker is up.
+            # Two are no larger than the small log, so that size cannot tell.
+            logs = [crash_log()] * 2 + [crash_log() * 50] * 6
+            costly = [api.post(f"{REPORTS}?label=rig=costly", content=log).json()["id"] for log in logs]
+            small = api.post(f"{REPORTS}?wait=30", content=crash_log()).json()
+            assert small["status"] == "done"
+            assert costly[-1] not in (tmp_path / "analyses").read_text().partition(small["id"])[0]
+            wait_for(analysed_in_two_seconds, timeout=20)  # A loaded machine may spoil some.
+        finally:
+            (tmp_path / "cured").touch()
+        reports = [api.get(f"{REPORTS}/{report}?wait=60").json() for report in costly]
+        assert [report["status"] for report in reports] == ["done"] * len(costly)
+        assert len({report["diagnosis"]["fingerprint"] for report in [small, *reports]}) == 1
 
 
 def test_uploads_are_accepted_while_redis_is_down_and_finish_afterwards(start_server, redis_server):
@@ -106,28 +125,6 @@ def test_an_upload_that_is_cut_off_stores_nothing(server, framing):
 def test_a_refusal_reaches_a_client_that_is_still_sending(server):
     with server.client("live", "read") as api:
         assert api.post(REPORTS, content=b"line\n" * 4_000_000).status_code == 403
-
-
-def test_more_waiting_clients_than_threads_do_not_starve_other_requests(start_server):
-    server = start_server(TRIAGE_MAX_WAIT_SECONDS="100")
-    head = f"HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {server.token()}\r\n\r\n"
-    workers = [pid for pid, command in descendants(server.process.pid).items() if command.endswith("part worker")]
-    os.killpg(os.getpgid(workers[0]), signal.SIGSTOP)
-    waiting = []
-    try:
-        with server.client() as api:
-            report = api.post(REPORTS, content=crash_log()).json()["id"]
-            for _ in range(PROCESSES * THREADS + 20):
-                waiting.append(socket.create_connection(("127.0.0.1", server.port), timeout=90))
-                waiting[-1].sendall(f"GET {REPORTS}/{report}?wait=100 {head}".encode())
-            started = time.monotonic()
-            assert api.post(REPORTS, content=healthy_log()).status_code == 202
-            assert time.monotonic() - started < 50
-    finally:
-        os.killpg(os.getpgid(workers[0]), signal.SIGCONT)
-    for connection in waiting:
-        with connection:
-            assert connection.recv(12) == b"HTTP/1.1 200"
 
 
 def test_a_database_that_is_down_is_a_503_until_it_is_back(start_server):

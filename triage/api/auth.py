@@ -1,10 +1,12 @@
 from django.conf import settings
+from django.db import OperationalError
 from django.http import HttpRequest
 from ninja.security import HttpBearer
 
 from triage.api.problems import Problem
 from triage.projects.models import Token
 from triage.projects.tokens import count_request, find_token
+from triage.reports.outages import is_disk_full
 
 
 class TokenRequest(HttpRequest):
@@ -22,11 +24,20 @@ class ProjectToken(HttpBearer):
         token = find_token(secret.strip())
         if token is None:
             return None
-        if seconds := count_request(token, settings.LIMITS.requests_per_minute):
+        if seconds := _count(token):
             detail = f"This token is past the limit of {settings.LIMITS.describe('requests_per_minute')}."
             raise Problem(429, detail, {"Retry-After": str(seconds)})
         require_scope(token, *self.scopes)
         return token
+
+
+def _count(token: Token) -> int:
+    try:
+        return count_request(token, settings.LIMITS.requests_per_minute)
+    except OperationalError as error:
+        if is_disk_full(error):  # Reading must go on, so that people can see what to delete.
+            return 0
+        raise
 
 
 def require_scope(token: Token, *scopes: Token.Scope) -> None:

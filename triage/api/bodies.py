@@ -14,7 +14,7 @@ from django.http.multipartparser import MultiPartParser, MultiPartParserError
 
 from triage.analysis.errors import LimitExceeded, UnreadableLog
 from triage.api.problems import Problem
-from triage.reports.connections import release_connection
+from triage.reports.connections import SMALL_TRANSFER_BYTES
 from triage.reports.intake import Uploads
 
 FORM_OVERHEAD_BYTES = 2**20  # Boundaries and headers are no part of the text.
@@ -55,7 +55,10 @@ def open_body(request: HttpRequest, limit: int, too_large: LimitExceeded) -> Bin
         raise Problem(415, "The only Content-Encoding supported is gzip.")
     # Django takes a body without a length for an empty one, though the server knows where its chunks end.
     chunked = not length and request.META.get("wsgi.input_terminated")
-    body = io.BufferedReader(_Counted(request.META["wsgi.input"] if chunked else request, too_large, limit, length))
+    raw = _Counted(request.META["wsgi.input"] if chunked else request, too_large, limit, length)
+    body = io.BufferedReader(raw, 2 * SMALL_TRANSFER_BYTES)
+    # Nothing is unpacked or written for a sender until it has finished, or has a place among the large transfers.
+    body.peek()
     if encoding.endswith("gzip"):
         return io.BufferedReader(_Counted(gzip.GzipFile(fileobj=body), too_large, limit))
     return body
@@ -69,7 +72,6 @@ def uploads_of(request: HttpRequest, name: str) -> Iterator[Uploads]:
     if not is_form:
         yield [(name, body)]
         return
-    release_connection()
     try:
         # The parser reads to the stream's end, and asks of the length only that it is not zero.
         meta = {"CONTENT_TYPE": request.META["CONTENT_TYPE"], "CONTENT_LENGTH": 1}

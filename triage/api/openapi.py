@@ -19,6 +19,7 @@ _MEANINGS = {
     401: "The token is missing, unknown or revoked.",
     403: "The token lacks the scope.",
     404: "The project has no such thing.",
+    408: "The request came too slowly.",
     409: "The Idempotency-Key was used for another log.",
     413: "Past a limit, which the detail names.",
     415: "The Content-Encoding is not supported.",

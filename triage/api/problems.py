@@ -4,6 +4,8 @@ import logging
 from collections.abc import Callable, Mapping
 from http import HTTPStatus
 
+from django.conf import settings
+from django.core.exceptions import TooManyFieldsSent
 from django.db import InterfaceError, OperationalError
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from ninja.errors import AuthenticationError, ValidationError
@@ -13,6 +15,7 @@ from triage.reports.intake import IdempotencyConflict
 from triage.reports.outages import StorageUnavailable, is_disk_full
 
 MEDIA_TYPE = "application/problem+json"
+FAULT = "A fault in Shard Triage. The server's output has more."
 
 logger = logging.getLogger(__name__)
 
@@ -47,6 +50,8 @@ def problem_for(error: Exception) -> Problem:
             return Problem(409, str(error))
         case LimitExceeded():
             return Problem(413, str(error))
+        case TooManyFieldsSent():
+            return Problem(413, str(settings.LIMITS.exceeded("labels")))
         case UnreadableLog():
             return Problem(422, str(error))
         case _ if is_disk_full(error):
@@ -75,7 +80,7 @@ def as_problem_documents(
         detail = {
             404: "There is no such route. Routes have no trailing slash; /api/v1/docs lists them.",
             405: f"This route takes {allowed}.",
-            500: "A fault in Shard Triage. The server's output has more.",
+            500: FAULT,
         }.get(status, f"{HTTPStatus(status).description}.")
         return Problem(status, detail, {"Allow": allowed} if allowed else {}).response()
 

@@ -58,7 +58,7 @@ class ReportQuery(PageQuery):
     "/reports",
     auth=auth.UPLOAD,
     response={201: schemas.Report, 202: schemas.Report},
-    openapi_extra=LOG_BODY | or_markdown(201, 202, also=problems(400, 404, 409, 413, 415, 422)),
+    openapi_extra=LOG_BODY | or_markdown(201, 202, also=problems(400, 404, 408, 409, 413, 415, 422)),
 )
 def upload_report(
     request: TokenRequest,

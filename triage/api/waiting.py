@@ -5,12 +5,13 @@ import time
 
 from django.conf import settings
 
-from triage.reports.connections import release_connection
+from triage.reports.connections import current_peer, release_connection
 from triage.reports.models import Report
 
-MAX_WAITERS = 96  # In one process. The web part has more threads than that.
+MAX_WAITERS = 96  # In one process. Each asks the database again and again.
 LONGEST_PAUSE_SECONDS = 1.0
 
+stopping = threading.Event()  # Set by a web process that is about to end.
 _places = threading.BoundedSemaphore(MAX_WAITERS)
 
 
@@ -19,14 +20,16 @@ def wait_until_finished(report: Report, seconds: float) -> None:
     if report.is_finished or not _places.acquire(blocking=False):
         return
     try:
+        if peer := current_peer.get():
+            peer.step_aside()
         started = time.monotonic()
         deadline = started + min(seconds, settings.LIMITS.wait_seconds)
         unfinished = Report.objects.filter(pk=report.pk, finished_at=None)
         while (now := time.monotonic()) < deadline:
             release_connection()
             # Most answers come within moments; the longer one takes, the less often we ask.
-            time.sleep(min(0.02 + (now - started) / 5, LONGEST_PAUSE_SECONDS, deadline - now))
-            if not unfinished.exists():
+            stopping.wait(min(0.02 + (now - started) / 5, LONGEST_PAUSE_SECONDS, deadline - now))
+            if stopping.is_set() or not unfinished.exists():
                 return
     finally:
         _places.release()

@@ -2,6 +2,8 @@
 
 import logging
 import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from celery.exceptions import SoftTimeLimitExceeded
@@ -18,6 +20,7 @@ from triage.knowledge.rulebase import runnable_rules
 from triage.notifications.messages import announce
 from triage.notifications.models import Delivery
 from triage.pipeline import leases
+from triage.pipeline.lanes import OFFER_AGAIN_AFTER, NoPlace
 from triage.pipeline.recleaning import clean_before_analysis
 from triage.projects.members import lock_project
 from triage.reports.logs import read_chunks
@@ -31,7 +34,7 @@ from triage.sharing.report_mask import names_in_log, remember_names
 logger = logging.getLogger(__name__)
 
 
-def analyze_report(report_id: str) -> list[Delivery]:
+def analyze_report(report_id: str, trial: Callable[[], AbstractContextManager[None]] = nullcontext) -> list[Delivery]:
     """Returns the notifications to send. Safe to call twice, also at the same moment."""
     report = leases.claim(report_id)
     if report is None:
@@ -42,8 +45,12 @@ def analyze_report(report_id: str) -> list[Delivery]:
             rules = runnable_rules(report.project_id)
             if not report.is_clean:
                 clean_before_analysis(report)
-            facts, names = facts_from_log(report), names_in_log(report.files.all())
-            deliveries = _finish(report, facts, diagnose(facts, rules), rules.digest, names)
+            with trial():
+                facts, names = facts_from_log(report), names_in_log(report.files.all())
+                diagnosis = diagnose(facts, rules)
+            deliveries = _finish(report, facts, diagnosis, rules.digest, names)
+    except NoPlace:
+        leases.hand_back(report, OFFER_AGAIN_AFTER, is_slow=True, started_at=None)
     except (OperationalError, InterfaceError, StorageUnavailable) as error:
         logger.warning("Report %s must wait for the database or the storage: %s", report_id, error, extra=about)
         close_old_connections()

@@ -67,3 +67,7 @@ class Channel(virtual.Channel):
 class Transport(virtual.Transport):
     Channel = Channel
     driver_type = driver_name = "filesystem"
+
+    def drain_events(self, connection: Any, timeout: float | None = None, **kwargs: Any) -> None:
+        """Returns after one pause. Celery frees finished tasks' slots, and stops, only between two calls."""
+        super().drain_events(connection, self.polling_interval)  # type: ignore[no-untyped-call]

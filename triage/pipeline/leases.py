@@ -4,6 +4,8 @@ import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any
 
 from django.db import Error, connection
 from django.db.models import F, Q, QuerySet
@@ -36,13 +38,14 @@ def still_held(report: Report) -> QuerySet[Report]:
     return Report.objects.filter(pk=report.pk, status=Report.Status.RUNNING, lease_holder=report.lease_holder)
 
 
-def hand_back(report: Report) -> None:
-    """For an attempt that an outage spoilt, which is no fault of the log's. The sweeper sends it again."""
+def hand_back(report: Report, pause: timedelta = Report.LEASE, **fields: Any) -> None:
+    """For an attempt that ended through no fault of the log's. The sweeper sends it again."""
     still_held(report).update(
         status=Report.Status.QUEUED,
         attempts=F("attempts") - 1,
         lease_holder="",
-        lease_until=timezone.now() + Report.LEASE,
+        lease_until=timezone.now() + pause,
+        **fields,
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from django.contrib.auth.models import User
-from django.db import Error, transaction
+from django.db import Error, OperationalError, transaction
 from django.utils import timezone
 
 from triage.issues.grouping import recount
@@ -14,7 +14,10 @@ from triage.projects.members import lock_project
 from triage.projects.models import Project, Token
 from triage.reports.intake import Uploads, store_upload
 from triage.reports.leftovers import disown_text, remove_text
-from triage.reports.models import Report
+from triage.reports.logs import delete_log
+from triage.reports.models import Report, ReportFile
+from triage.reports.outages import is_disk_full
+from triage.reports.room import make_room
 
 
 def accept_upload(
@@ -54,6 +57,19 @@ def retry_report(report: Report) -> None:
 
 def delete_report(report: Report) -> None:
     """For good: its rows, its text, and its share of its issue."""
+    try:
+        _delete(report)
+    except OperationalError as error:
+        if not is_disk_full(error):
+            raise
+        # The text is all the room there may be, and it was to go anyway.
+        for file in ReportFile.objects.filter(report=report):
+            delete_log(file)
+        make_room(although_free=True)
+        _delete(report)
+
+
+def _delete(report: Report) -> None:
     with transaction.atomic():
         lock_project(report.project_id)
         current = Report.objects.filter(pk=report.pk).select_related("issue").first()

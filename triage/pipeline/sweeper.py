@@ -16,6 +16,7 @@ from triage.pipeline.tasks import wake_for_delivery, wake_for_report
 from triage.reports.leftovers import remove_due_leftovers
 from triage.reports.models import Report
 from triage.reports.retention import delete_expired_logs
+from triage.reports.room import lay_ballast
 
 INTERVAL_SECONDS = 2
 TIDY_INTERVAL_SECONDS = 60
@@ -26,7 +27,7 @@ logger = logging.getLogger(__name__)
 
 def sweep_until(stopped: threading.Event) -> None:
     # In a thread of its own, so that deleting a year of logs delays no interrupted report.
-    chores = (delete_expired_logs, remove_due_leftovers, SessionStore.clear_expired)
+    chores = (delete_expired_logs, remove_due_leftovers, SessionStore.clear_expired, lay_ballast)
     threading.Thread(target=_repeat, args=[stopped, TIDY_INTERVAL_SECONDS, *chores], daemon=True).start()
     _repeat(stopped, INTERVAL_SECONDS, sweep, beat)
 

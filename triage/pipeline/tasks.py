@@ -2,12 +2,13 @@
 
 import logging
 import time
+from contextlib import closing
 
 from django.db import InterfaceError, OperationalError, close_old_connections
 
 from triage.notifications.models import Delivery
 from triage.notifications.sending import start_delivery
-from triage.pipeline import large_logs
+from triage.pipeline import lanes
 from triage.pipeline.celery import app
 
 PAUSE_AFTER_FAILURE_SECONDS = 3
@@ -20,29 +21,24 @@ _broker_failed_at = float("-inf")
 def analyze(report_id: str) -> None:
     close_old_connections()
     try:
-        if large_logs.is_large(report_id):
-            _analyze_large(report_id)
-        else:
-            _analyze(report_id)
+        for smaller in lanes.let_ahead_of(report_id):
+            _analyze(smaller)
+        _analyze(report_id)
     except (OperationalError, InterfaceError) as error:
         logger.warning("The database failed; the sweeper will send report %s again: %s", report_id, error)
-
-
-def _analyze_large(report_id: str) -> None:
-    with large_logs.place_for_large_log() as has_place:
-        if not has_place:
-            large_logs.leave_queued(report_id)
-            return
-        _analyze(report_id)
-    if following := large_logs.longest_waiting():
-        wake_for_report(following)
 
 
 def _analyze(report_id: str) -> None:
     from triage.pipeline.analyze import analyze_report  # Only workers need the parser and the rules.
 
-    for delivery in analyze_report(report_id):
-        wake_for_delivery(delivery)
+    with closing(lanes.SlowLane()) as lane:
+        if lanes.is_slow(report_id) and not lane.enter():
+            lanes.leave_queued(report_id)
+            return
+        for delivery in analyze_report(report_id, lane.trial):
+            wake_for_delivery(delivery)
+    if lane.is_entered and (following := lanes.longest_waiting()):
+        wake_for_report(following)
 
 
 @app.task(name="triage.notify")  # type: ignore[untyped-decorator]

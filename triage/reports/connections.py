@@ -1,4 +1,20 @@
+"""What a request holds while it waits: a connection to the database, and a place among the large transfers."""
+
+from contextvars import ContextVar
+from typing import Protocol
+
 from django.db import connection
+
+SMALL_TRANSFER_BYTES = 256 * 2**10  # Up to here, a request or an answer never waits for a place.
+
+
+class Peer(Protocol):
+    def begin_large_transfer(self) -> None: ...
+
+    def step_aside(self) -> None: ...
+
+
+current_peer: ContextVar[Peer | None] = ContextVar("current_peer", default=None)  # The web server sets it.
 
 
 def release_connection() -> None:

@@ -14,9 +14,8 @@ class DurableStorage(FileSystemStorage):
     """A saved file is on the disk, so that an acknowledged upload outlives a power cut."""
 
     def save(self, name: str | None, content: IO[Any], max_length: int | None = None) -> str:
-        folder = Path(self.path(name or "")).parent
-        existing = next(entry for entry in (folder, *folder.parents) if entry.exists())
-        if shutil.disk_usage(existing).free < RESERVE_BYTES:
+        existing = self._nearest_existing(name or "")
+        if self.is_full(name or ""):
             raise OSError(errno.ENOSPC, f"Less than {RESERVE_BYTES // 2**20} MiB are free", str(existing))
         name = super().save(name, content, max_length)
         path = Path(self.path(name))
@@ -28,3 +27,10 @@ class DurableStorage(FileSystemStorage):
             finally:
                 os.close(descriptor)
         return name
+
+    def is_full(self, name: str) -> bool:
+        return shutil.disk_usage(self._nearest_existing(name)).free < RESERVE_BYTES
+
+    def _nearest_existing(self, name: str) -> Path:
+        path = Path(self.path(name))
+        return next(entry for entry in (path, *path.parents) if entry.is_dir())

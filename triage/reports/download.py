@@ -3,7 +3,7 @@ from itertools import chain, islice
 
 from django.http import Http404, StreamingHttpResponse
 
-from triage.reports.connections import release_connection
+from triage.reports.connections import SMALL_TRANSFER_BYTES, current_peer, release_connection
 from triage.reports.logs import read_chunks
 from triage.reports.models import Report, ReportFile
 
@@ -16,6 +16,8 @@ def log_response(report: Report, file_name: str | None = None) -> StreamingHttpR
     if not files:
         raise Http404("This report has no file of that name.")
     release_connection()
+    if sum(file.size for file in files) > SMALL_TRANSFER_BYTES and (peer := current_peer.get()):
+        peer.begin_large_transfer()
     chunks = read_chunks(files[0]) if len(files) == 1 else _headed(files)
     try:
         # Past a heading and into the text, while a failure of the storage can still be the answer's status.

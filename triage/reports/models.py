@@ -50,6 +50,7 @@ class Report(models.Model):
     status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED)
     error = models.TextField(blank=True)
     attempts = models.PositiveSmallIntegerField(default=0)
+    is_slow = models.BooleanField(default=False, db_default=False)  # It has used up its trial: see pipeline.lanes.
     lease_holder = models.CharField(max_length=16, blank=True)
     lease_until = models.DateTimeField(null=True)  # When the sweeper steps in; null once finished.
     queued_at = models.DateTimeField(default=timezone.now)  # When it was acknowledged, or retried by someone.
@@ -140,7 +141,8 @@ class Label(models.Model):
     value = models.TextField()
 
     class Meta:
-        indexes = [models.Index(fields=["key", "value", "report"], name="label_filter")]
+        # Without the key: PostgreSQL's entries hold 2,704 bytes, and a key and a value can have 2,000 each.
+        indexes = [models.Index(fields=["value", "report"], name="label_filter")]
         constraints = [models.UniqueConstraint(fields=["report", "key"], name="one_value_for_each_label")]
 
     def __str__(self) -> str:

@@ -9,6 +9,7 @@ from triage.projects.members import lock_project
 from triage.projects.models import Project
 from triage.reports.leftovers import disown_text, remove_text
 from triage.reports.models import Report, ReportFile
+from triage.reports.room import make_room
 
 BATCH = 100  # Uploads to the project are counted between batches.
 
@@ -34,6 +35,8 @@ def _delete_batch(project_id: int) -> bool:
             finished_at__isnull=False,  # However long a log has waited, it gets its diagnosis first.
         )
         ids = list(expired.select_for_update().values_list("pk", flat=True)[:BATCH])
+        if ids:
+            make_room()
         Report.objects.filter(pk__in=ids).update(log_deleted_at=now)
         rows = ReportFile.objects.filter(report__in=ids)
         files = list(rows)

@@ -1,4 +1,4 @@
-"""For probes, which carry no token. So the answers say yes or no, and the reason goes to the server's output."""
+"""For probes, which carry no token. So the answers say little, and the details go to the server's output."""
 
 import logging
 import time
@@ -12,6 +12,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from triage.projects.models import Project
+from triage.reports.room import full_disk
 
 logger = logging.getLogger(__name__)
 
@@ -27,19 +28,21 @@ def healthz(request: HttpRequest) -> JsonResponse:
 @require_safe
 @never_cache
 def readyz(request: HttpRequest) -> JsonResponse:
-    """The database and the log storage answer. Uploads do not need the broker, so it is not asked."""
-    if _is_ready(int(time.monotonic())):
-        return JsonResponse({"status": "ok"})
-    return JsonResponse({"status": "unavailable"}, status=503)
+    """The database and the log storage answer, and have room. Uploads do not need the broker, so it is not asked."""
+    answer = _readiness(int(time.monotonic()))
+    return JsonResponse(answer, status=200 if answer["status"] == "ok" else 503)
 
 
 @lru_cache(maxsize=1)
-def _is_ready(second: int) -> bool:
+def _readiness(second: int) -> dict[str, str]:
     """Remembered for that second, since anyone can ask and a bucket charges for each request."""
     try:
+        if folder := full_disk():
+            logger.error("Not ready: the disk that holds %s is full.", folder)
+            return {"status": "unavailable", "reason": "The disk is full."}
         Project.objects.exists()
         default_storage.exists("logs/ready")
     except (Error, OSError) as error:
         logger.error("Not ready: %s", error)
-        return False
-    return True
+        return {"status": "unavailable"}
+    return {"status": "ok"}

@@ -1,6 +1,10 @@
 from collections.abc import Callable
+from typing import Any
 
 from django.http import HttpRequest, HttpResponseBadRequest, HttpResponseBase
+from django.utils.deprecation import MiddlewareMixin
+
+from triage.reports.room import make_room
 
 View = Callable[[HttpRequest], HttpResponseBase]
 
@@ -14,3 +18,14 @@ def refuse_nul_in_url(get_response: View) -> View:
         return get_response(request)
 
     return middleware
+
+
+class RoomToFreeSpace(MiddlewareMixin):
+    """On a full disk, people must still be able to sign in, delete, set a retention period and revoke a token."""
+
+    def process_view(self, request: HttpRequest, *view: Any) -> None:
+        route = request.resolver_match.url_name if request.resolver_match else None
+        writes = request.method not in ("GET", "HEAD") or route == "sign-in-link"
+        is_upload = route == "upload" or (request.method, request.path) == ("POST", "/api/v1/reports")
+        if writes and not is_upload:
+            make_room()

@@ -19,8 +19,9 @@ def main(name: str, listener_fd: str = "") -> int:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     set_up()
     if name == "worker":
-        from triage.site.worker import run_worker
+        from triage.site.worker import exit_once_idle_after_stop, run_worker
 
+        exit_once_idle_after_stop()
         return run_worker(PROCESSES)
     from triage.site.web import run_web
 

@@ -52,6 +52,13 @@ def _limits() -> Limits:
         raise ImproperlyConfigured(str(error)) from error
 
 
+def _stall_seconds() -> int:
+    text = _text("STALL_SECONDS") or "30"
+    if not text.isdecimal() or not 1 <= int(text) <= 86_400:
+        raise ImproperlyConfigured("TRIAGE_STALL_SECONDS must be a whole number from 1 to 86400.")
+    return int(text)
+
+
 def _log_level() -> str:
     level = _text("LOG_LEVEL").upper() or "WARNING"
     if level not in ("DEBUG", "INFO", "WARNING", "ERROR"):
@@ -108,6 +115,7 @@ ALLOW_PRIVATE_WEBHOOKS = _flag("ALLOW_PRIVATE_WEBHOOKS")
 METRICS_TOKEN = _text("METRICS_TOKEN")
 HEARTBEAT_FILE = _text("HEARTBEAT_FILE")
 LIMITS = _limits()
+STALL_SECONDS = _stall_seconds()
 
 DEBUG = False
 SECRET_KEY = _text("SECRET_KEY") or stored_secret_key(DATA_DIR)
@@ -151,6 +159,7 @@ MIDDLEWARE = [
     # Before the CSRF check, which reads the body: a stranger's upload is turned away unread.
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
+    "triage.site.middleware.RoomToFreeSpace",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
@@ -181,6 +190,7 @@ FILE_UPLOAD_HANDLERS = ["triage.reports.spool.UnlinkedUploadHandler"]
 FILE_UPLOAD_TEMP_DIR = str(DATA_DIR / "tmp")
 DATA_UPLOAD_MAX_MEMORY_SIZE = 32 * 2**20  # A log pasted into the form is a field, not a file.
 DATA_UPLOAD_MAX_NUMBER_FILES = LIMITS.archive_files
+DATA_UPLOAD_MAX_NUMBER_FIELDS = LIMITS.labels + 1000
 
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [resource_dir("static"), ("plotly", _plotly_scripts())]

@@ -26,11 +26,15 @@ def set_up() -> None:
 
 def migrate() -> None:
     """Safe in processes that start together, so that no part has to be started before another."""
+    from triage.reports.room import lay_ballast, make_room  # Needs the settings.
+
+    make_room()
     try:
         with _alone():
             executor = MigrationExecutor(connection)
             if executor.migration_plan(executor.loader.graph.leaf_nodes()):
                 call_command("migrate", verbosity=0, skip_checks=True)
+            lay_ballast()
     except OperationalError as error:
         raise ImproperlyConfigured(f"Cannot use the database: {' '.join(str(error).split())}") from error
 

@@ -7,11 +7,9 @@ from django.core.handlers.wsgi import WSGIHandler
 from django.urls import get_resolver
 from gunicorn.app.base import BaseApplication
 
-from triage.api.waiting import MAX_WAITERS
+from triage.site.web_process import WebProcess
 
-THREADS = MAX_WAITERS + 32  # So many are always left for requests that do not wait.
 DATABASE_CONNECTIONS = 10  # For each process.
-DRAINED_BYTES = 64 * 1024  # The most of an unread body that gunicorn reads past.
 
 
 class _Gunicorn(BaseApplication):  # type: ignore[misc]
@@ -28,13 +26,6 @@ class _Gunicorn(BaseApplication):  # type: ignore[misc]
         return WSGIHandler()
 
 
-def _close_after_large_body(worker: Any, request: Any) -> None:
-    """If we refuse it unread, gunicorn must drop the connection, and would do so without telling the client."""
-    headers = dict(request.headers)
-    if "TRANSFER-ENCODING" in headers or int(headers.get("CONTENT-LENGTH", 0)) > DRAINED_BYTES:
-        request.force_close()
-
-
 def run_web(listener_fd: int, processes: int) -> None:
     database = settings.DATABASES["default"]
     if "postgresql" in str(database["ENGINE"]):
@@ -49,13 +40,11 @@ def run_web(listener_fd: int, processes: int) -> None:
     _Gunicorn(
         bind=f"fd://{listener_fd}",
         workers=processes,
-        worker_class="gthread",
-        threads=THREADS,
+        worker_class=WebProcess,
         preload_app=True,
         graceful_timeout=5,
-        keepalive=75,  # Longer than proxies keep a connection, so that we never close one just as it is used.
-        pre_request=_close_after_large_body,
-        limit_request_line=8190,  # gunicorn's largest; labels travel in the query.
+        sendfile=False,  # It would go past the deadlines.
+        limit_request_line=0,  # None: gunicorn's largest is too small for the labels, so WebProcess has its own.
         control_socket_disable=True,
         logconfig_dict={
             **settings.LOGGING,

@@ -3,17 +3,19 @@
 import os
 import signal
 import threading
+import time
 import warnings
 from importlib import import_module
 from typing import Any
 
 from celery import bootsteps, signals
 from celery.exceptions import SecurityWarning
+from celery.worker import state
 
 from triage.analysis.rules import load_rules
 from triage.pipeline.celery import app
 from triage.pipeline.heartbeat import beat
-from triage.pipeline.large_logs import share_places
+from triage.pipeline.lanes import share_places
 from triage.pipeline.redis_slots import free_slots_whatever_redis_answers
 from triage.pipeline.sweeper import sweep_until
 
@@ -37,6 +39,20 @@ class _Heartbeat(bootsteps.StartStopStep):  # type: ignore[misc]
 
 def _keep_our_logging(**_: Any) -> None:
     """Celery sets up handlers of its own unless this signal has a receiver."""
+
+
+def exit_once_idle_after_stop() -> None:
+    """For `triage serve`, which ends the pool itself. Celery's own way out sleeps for three seconds."""
+
+    def exit_once_idle() -> None:
+        time.sleep(0.1)  # A message may be on its way in.
+        while state.reserved_requests or state.active_requests:
+            time.sleep(0.02)
+        os._exit(0)
+
+    signals.worker_shutting_down.connect(
+        lambda **_: threading.Thread(target=exit_once_idle, daemon=True).start(), weak=False
+    )
 
 
 def run_worker(processes: int) -> int:

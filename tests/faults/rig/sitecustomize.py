@@ -2,6 +2,7 @@
 
 A report labelled `rig=hold` stops there, on its first attempt, until its file in RIG_FOLDER is deleted.
 One labelled `rig=kill` ends its process every time, as a log would that drew the kernel's OOM killer.
+One labelled `rig=costly` is parsed over and over, however fast the parser is, until there is a file called `cured`.
 """
 
 import os
@@ -27,6 +28,9 @@ def rig_pool_process():
             hold.touch()
             while hold.exists():
                 time.sleep(0.05)
+        deadline = time.monotonic() + 90
+        while report.labels.get("rig") == "costly" and not (folder / "cured").exists() and time.monotonic() < deadline:
+            facts_from_log(report)
         return facts_from_log(report)
 
     analyze.facts_from_log = rigged
