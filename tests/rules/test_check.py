@@ -6,6 +6,7 @@ from click.testing import CliRunner
 
 from tests.rules.building import as_yaml, fix, rule
 from triage.analysis.check import check_rules
+from triage.analysis.check.examples import contradicted_category
 from triage.analysis.rules import RuleBase, draft_rule, load_rules, parse_rules
 from triage.analysis.stages import facts_of_text
 from triage.cli.rules import rules as command
@@ -52,6 +53,37 @@ def test_a_shipped_fix_names_only_settings_that_the_engine_has():
     examples = {"matches": ["OSError: valve"], "misses": ["OSError: pump"]}
     written = rule(when={"error": "valve", "engine": "vllm"}, examples=examples, fixes=[fix(set={"open_valve": 1})])
     assert faults(written, shipped=True) == ["valve: fixtures/settings does not list `open_valve` for vllm"]
+
+
+@pytest.mark.parametrize(("count", "refused"), [(4, 0), (5, 5)])
+def test_many_shipped_rules_cannot_share_a_near_miss(count, refused):
+    written = [
+        rule(
+            name,
+            when={"error": f"{name} is stuck"},
+            examples={"matches": [f"OSError: {name} is stuck"], "misses": ["OSError: dry"]},
+        )
+        for name in ["valve", "pump", "rotor", "piston", "gear"][:count]
+    ]
+    assert faults(*written) == []
+    assert ["5 rules share this near miss" in fault for fault in faults(*written, shipped=True)] == [True] * refused
+
+
+@pytest.mark.parametrize(
+    ("category", "example", "found"),
+    [
+        (
+            "config",
+            "OSError: [Errno 28] No space left on device",
+            ["the rule says config, but the parser says storage"],
+        ),
+        ("storage", "OSError: [Errno 28] No space left on device", []),
+        ("config", "RuntimeError: the valve is stuck", []),
+    ],
+)
+def test_a_category_that_the_parser_contradicts_is_found(category, example, found):
+    (written,) = parse_rules(as_yaml(rule(category=category, examples={"matches": [example]})), "t")
+    assert [message for _, message in contradicted_category(written)] == found
 
 
 def test_one_broken_file_does_not_hide_the_next(tmp_path):

@@ -1,5 +1,6 @@
 """What `triage rules check` does beyond loading. It runs the whole analysis on examples, so it stands above it."""
 
+from collections import Counter
 from collections.abc import Mapping
 
 from triage.analysis.check.examples import failing_examples, harmless_lines
@@ -18,10 +19,11 @@ def check_rules(
     if shipped:
         rules.own = frozenset()
     faults = list(reading.faults)
+    misses = Counter(miss.strip() for written in reading.rules.values() for miss in written.rule.examples.misses)
     for written in reading.rules.values():
         rule = written.rule
         problems = list(slow_patterns(rule)) or [*failing_examples(rule, rules), *harmless_lines(rule)]
         if shipped:
-            problems += below_standard(rule)
+            problems += below_standard(rule, misses)
         faults += [written.fault(where, message) for where, message in problems]
     return sorted(set(faults))

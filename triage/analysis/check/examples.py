@@ -55,6 +55,14 @@ def _try_example(rule: Rule, rules: RuleBase, example: str, must_match: bool) ->
     return None
 
 
+def contradicted_category(rule: Rule) -> Problems:
+    """The parser's category shows wherever the rule is only a `medium` match, so the two have to agree."""
+    for index, example in enumerate(rule.examples.matches if rule.kind == "cause" else ()):
+        failure = facts_of_text(example).deciding_run.failure
+        if failure and (found := failure.cause.category) not in (rule.category, "unknown", "engine-bug"):
+            yield ("examples", "matches", index), f"the rule says {rule.category}, but the parser says {found}"
+
+
 def harmless_lines(rule: Rule) -> Problems:
     """Would the rule claim a line of a healthy log, if a crash without words left that line as the cause?"""
     if rule.kind != "cause" or not rule.when.error:

@@ -1,14 +1,22 @@
 """What only the shipped rules are held to."""
 
+from collections import Counter
+
 from triage.analysis.catalog import PROFILES
 from triage.analysis.launch.settings import settings_for
 from triage.analysis.rules.lint import Problems
 from triage.analysis.rules.model import Rule, listed
 
+_MOST_SHARING = 4  # Sibling rules may be near one text. More cannot be.
 
-def below_standard(rule: Rule) -> Problems:
+
+def below_standard(rule: Rule, misses: Counter[str]) -> Problems:
+    """`misses` counts the rules that have each near miss."""
     if not rule.examples.misses:
         yield ("examples",), "a shipped rule needs a near miss under `examples.misses`"
+    for index, miss in enumerate(rule.examples.misses):
+        if (count := misses[miss.strip()]) > _MOST_SHARING:
+            yield ("examples", "misses", index), f"{count} rules share this near miss: write one that is near this rule"
     for index, fix in enumerate(rule.fixes):
         engines: list[str] = [*(listed(fix.when.engine) or rule.engines)]
         for key, names in (("set", fix.set), ("unset", fix.unset), ("env", fix.env)):

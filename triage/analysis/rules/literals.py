@@ -13,7 +13,7 @@ _REPEATS = ("MAX_REPEAT", "MIN_REPEAT", "POSSESSIVE_REPEAT")
 _EXTENDED_SYNTAX = re.compile(r"\[\[:|\[:\w+:\]|\{[\d<=+ ]*[eids][<=},+]")
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=2048)
 def _parse(pattern: str) -> Any:
     if _EXTENDED_SYNTAX.search(pattern):
         return None
