@@ -93,6 +93,8 @@ def test_what_names_a_person_or_a_machine_is_hidden(text, expected):
     "text",
     [
         "--host 0.0.0.0 http://127.0.0.1:8000 [::1]:80",
+        "http://localhost:30000 partial-json-parser>=0.2.1.1.post7 /usr/local/Ascend/nnal/atb/set_env.sh",
+        "/sgl-workspace/sglang/python/sglang/srt/layers/moe/configs/triton_3_4_0/E=512,N=64.json",
         "driver 535.104.05, nvidia-cublas-cu12==12.4.5.8, TensorRT version 10.8.0.43, libcudnn.so.9.1.0.70",
         "nvidia-cudnn-cu12      9.1.0.70",
         "c10::Error c10::(anonymous namespace) std::bad_alloc at 09:14:01.123 on 0000:3b:00.0",

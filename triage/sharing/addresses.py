@@ -12,7 +12,7 @@ _IPV4 = re.compile(rf"(?:(?<!\d)|(?<=%\d\d)){_OCTET}(?:\.{_OCTET}){{3}}(?!\d)")
 _IP_IN_HOST = re.compile(rf"\b(?:ip|ec2)-{_OCTET}(?:-{_OCTET}){{3}}(?!\d)|\b\d+(?:-\d+){{3}}(?=\.[\w-]+\.pod\b)")
 # Addresses in use begin with 2, 3 or f, which tells them from times and from C++ names such as c10::Error.
 _IPV6 = re.compile(r"(?:(?<![0-9A-Za-z])|(?<=\\[nt]))[23fF][0-9a-fA-F]{3}(?::[0-9a-fA-F]{0,4}){2,7}(?![0-9A-Za-z])")
-_BEFORE_VERSION = re.compile(r"(?i)(?:\w==|version\W{1,3}|\bv|\.so\.|-cu\d\d[ -]+|(?:cudnn|cublas|tensorrt)[ :-]+)$")
+_BEFORE_VERSION = re.compile(r"(?i)(?:\w[=<>~]=|version\W{1,3}|\bv|\.so\.|-cu\d\d[ -]+|(?:cudnn|cublas|tensorrt)[ :-]+)$")
 _ANYONES_ADDRESSES = ("0.0.0.0", "127.0.0.1")  # They name nobody, and a fix may depend on them.
 
 

@@ -64,6 +64,9 @@ _DOMAINS = (
 )  # fmt: skip
 _RANDOM = "[bcdfghjklmnpqrstvwxz2456789]"  # Kubernetes draws the endings of names from these.
 
+# A number, a placeholder or a GPU, which a machine is often named after.
+_NO_NAME = re.compile(r"[\W\d]+|x+|www|username|fe80|(?:[abhlv]|g[bh]|mi|rtx)\d{2,4}[sx]?")
+
 _USERS = (
     # Windows allows spaces in the name, which the next separator then shows to be part of it.
     _naming(
@@ -193,5 +196,5 @@ def _names_in_line(line: str) -> Iterator[tuple[str, str]]:
             for group, marker in _groups(hit, step.is_name):
                 whole = hit[group].lower().strip(".")
                 for name in (whole, whole.partition("." if marker == HOST else "@")[0]):
-                    if len(name) > 2 and _is_uncommon(name) and re.search(r"[^\W\d]", name):
+                    if len(name) > 2 and _is_uncommon(name) and not _NO_NAME.fullmatch(name) and not FILE.search(name):
                         yield name, marker

@@ -47,8 +47,11 @@ _INSTALLED = re.compile(
     r"|torch_compile_cache|torchinductor_\[user\]|\.aiter"
 )
 _SYSTEM = re.compile(
-    r"/(?:proc|sys|dev(?!/shm/)|(?:usr/(?:local/)?)?(?:s?bin|lib(?:64)?|include)|v[12]|opt/rocm[\d.-]*)/"
+    r"/(?:proc|sys|dev(?!/shm/)|(?:usr/(?:local/)?)?(?:s?bin|lib(?:64)?|include)|v[12]"
+    r"|(?:opt|usr/local)/(?:rocm[\d.-]*|cuda[\d.-]*|Ascend|hpcx|nvidia|tritonserver))/"
 )
+# No user would give a folder of their own these names.
+_ENGINES_OWN = ("srt", "model_executor", "entrypoints", "jit", "cached_ops")
 _SOURCE_TREES = ("csrc", "aten", "c10", "third_party", "rocm-libraries")
 _MODEL_FOLDERS = ("model", "models")
 _BEFORE_ROUTE = re.compile(r"(?:\b(?:GET|POST|PUT|HEAD|DELETE|OPTIONS) +\"?|Route: )$")
@@ -58,7 +61,8 @@ _LONGEST_REMEMBERED = 500
 def _hide_path(hit: re.Match[str], rule_text: str, models: Collection[str]) -> str:
     whole, before = hit[0].rstrip(".$"), hit.string[max(0, hit.start() - 16) : hit.start()]
     is_tag_or_division = before.endswith(("<", ")", "]")) and whole.rfind("/") == 0
-    if is_tag_or_division or _BEFORE_ROUTE.search(before) or is_public_host(hit["host"] or "") or whole in rule_text:
+    is_bare_address = before.endswith(":") and re.fullmatch(r"(?:\\?/){2}[^/]*", whole)  # Its host is dealt with.
+    if is_tag_or_division or is_bare_address or _BEFORE_ROUTE.search(before) or is_public_host(hit["host"] or "") or whole in rule_text:
         return hit[0]
     # An image's name, or a label of Kubernetes.
     if is_public_host(whole.partition("/")[0]):
@@ -109,6 +113,8 @@ def _tree_start(parts: list[str]) -> int:
         return 0
     for index, part in enumerate(parts[:-1]):
         if _INSTALLED.fullmatch(part) and (not part.startswith("python") or parts[index - 1].startswith("lib")):
+            return index
+        if part in _ENGINES_OWN and PRODUCTS.intersection(parts[max(0, index - 3) : index]):
             return index
         if is_code and (part in _SOURCE_TREES or (part.lower() in PRODUCTS and parts[index + 1] in CODE_FOLDERS)):
             return index

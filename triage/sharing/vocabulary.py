@@ -30,17 +30,18 @@ CODE_FOLDERS = _words("""
     triton_utils turbomind usage utils v1 vllm_flash_attn worker
 """)
 _FOLDERS = _words("""
-    .aiter .cache .cargo .config .deps .local .nv .pyenv .triton .venv __pycache__ __w _deps _work actions-runner
-    adapter anaconda anaconda3 appdata artifacts autodl-tmp base blobs boot build builds bus cache ccache cgroup
-    checkpoint checkpoints ckpt class code compat conda conf containerd containers cpu cpuinfo current dataset datasets
-    debug default desktop devices dist-packages docker docs documents download downloads dri driver drivers enroot env
-    envs eval export external extras fd files fs gcc git github global gpu hf hf_cache hf_home hsa hub infiniband input
-    job jobs kernel kfd kubelet latest libexec library linux llvm local log logs main meminfo memory miniconda
-    miniconda3 miniforge3 model model_repository module modules node null nvcc opencl out output outputs packages pip
-    pkgs pods programs public python3 refs registry release repo repos repository result results runs scripts secrets
-    self service sgl-workspace share shared shm site-packages slurm slurmd snapshots software source spool stderr stdin
-    stdout stubs system target targets temp tokenizer torch_aot_compile torch_compile_cache torch_extensions
-    torchinductor uv venv venvs vllm-workspace weights windows wsl
+    .aiter .cache .cargo .conda .config .deps .local .nv .pyenv .triton .venv __pycache__ __w _deps _work actions-runner
+    activate adapter anaconda anaconda3 appdata apt artifacts autodl-tmp base blobs boot build builds bus cache ccache
+    cgroup checkpoint checkpoints ckpt class code compat conda conf containerd containers cpu cpuinfo current dataset
+    datasets debug default desktop devices dist-packages docker docs documents download downloads dri driver drivers
+    enroot env envs eval export external extras fd files fs gcc git github global gpu hf hf_cache hf_home hsa hub
+    infiniband input job jobs kernel kfd kubelet latest libexec library linux lists llvm local log logs main meminfo
+    memory miniconda miniconda3 miniforge3 model model_repository module modules node null nvcc nvme opencl out output
+    outputs packages path pip pkgs pods programs public python3 refs registry release repo repos repository result
+    results runs scripts secrets self service sgl-workspace share shared shm site-packages slurm slurmd snapshots
+    software source spool stderr stdin stdout stubs system target targets temp to tokenizer torch_aot_compile
+    torch_compile_cache torch_extensions torchinductor transformers_modules uv venv venvs vllm-workspace weights windows
+    wsl
 """)
 # The engines' HTTP routes, which read like paths.
 _ROUTES = _words("""
