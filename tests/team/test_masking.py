@@ -117,6 +117,8 @@ def test_what_a_maintainer_needs_stays(text):
     "line",
     [
         "root@kestrel:/app# ls",
+        "(env) ines@kestrel~ $ ls",
+        "Connection closed by remote peer kestrel<54666>",
         "HOSTNAME=kestrel",
         "  host      : kestrel",
         "HTTPConnectionPool(host='kestrel', port=80)",

@@ -12,7 +12,9 @@ _IPV4 = re.compile(rf"(?:(?<!\d)|(?<=%\d\d)){_OCTET}(?:\.{_OCTET}){{3}}(?!\d)")
 _IP_IN_HOST = re.compile(rf"\b(?:ip|ec2)-{_OCTET}(?:-{_OCTET}){{3}}(?!\d)|\b\d+(?:-\d+){{3}}(?=\.[\w-]+\.pod\b)")
 # Addresses in use begin with 2, 3 or f, which tells them from times and from C++ names such as c10::Error.
 _IPV6 = re.compile(r"(?:(?<![0-9A-Za-z])|(?<=\\[nt]))[23fF][0-9a-fA-F]{3}(?::[0-9a-fA-F]{0,4}){2,7}(?![0-9A-Za-z])")
-_BEFORE_VERSION = re.compile(r"(?i)(?:\w[=<>~]=|version\W{1,3}|\bv|\.so\.|-cu\d\d[ -]+|(?:cudnn|cublas|tensorrt)[ :-]+)$")
+_BEFORE_VERSION = re.compile(
+    r"(?i)(?:\w[=<>~]=|version\W{1,3}|\bv|\.so\.|-cu\d\d[ -]+|(?:cudnn|cublas|tensorrt)[ :-]+)$"
+)
 _ANYONES_ADDRESSES = ("0.0.0.0", "127.0.0.1")  # They name nobody, and a fix may depend on them.
 
 
@@ -27,7 +29,7 @@ def _hide_ipv6(hit: re.Match[str]) -> str:
 
 STEPS = (
     Step(("@", "%40"), _EMAIL, EMAIL),
-    Step(tuple(f"{one}.{other}" for one in range(10) for other in range(10)), _IPV4, _hide_ipv4),
+    Step((".",), _IPV4, _hide_ipv4, gate=re.compile(r"\.\d{1,3}\.\d{1,3}\.\d")),
     Step(("ip-", "ec2-", ".pod"), _IP_IN_HOST, IP),
-    Step((":",), _IPV6, _hide_ipv6),
+    Step((":",), _IPV6, _hide_ipv6, gate=re.compile(r":(?::|\w{1,4}(?::\w{1,4}){6})")),
 )

@@ -56,7 +56,7 @@ class Mask:
         for step in self._steps.for_line(line):
             line = step.pattern.sub(step.replacement, line)
         line = self._without_names(line)
-        if any(hint in line.lower() for hint in self._paths.hints):
+        if any(map(line.lower().__contains__, self._paths.hints)):
             line = self._paths.pattern.sub(self._paths.replacement, line)
         return line
 
@@ -91,7 +91,7 @@ def _sparing(step: Step, rule_text: str) -> Step:
             return hit[0]
         return step.replacement if isinstance(step.replacement, str) else step.replacement(hit)
 
-    return Step(step.hints, step.pattern, replace) if rule_text else step
+    return Step(step.hints, step.pattern, replace, gate=step.gate) if rule_text else step
 
 
 def _shortened(line: bytes) -> str:

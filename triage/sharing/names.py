@@ -20,14 +20,14 @@ class Naming(Step):
     is_name: Callable[[str], bool]
 
 
-def _naming(hints: Iterable[str], pattern: str, is_name: Callable[[str], bool] = bool) -> Naming:
+def _naming(hints: Iterable[str], pattern: str, is_name: Callable[[str], bool] = bool, gate: str = "") -> Naming:
     def hide(hit: re.Match[str]) -> str:
         text = hit[0]
         for group, marker in reversed(list(_groups(hit, is_name))):
             text = text[: hit.start(group) - hit.start()] + marker + text[hit.end(group) - hit.start() :]
         return text
 
-    return Naming(tuple(hints), re.compile(pattern, re.VERBOSE), hide, is_name)
+    return Naming(tuple(hints), re.compile(pattern, re.VERBOSE), hide, is_name, gate=re.compile(gate) if gate else None)
 
 
 def _groups(hit: re.Match[str], is_name: Callable[[str], bool]) -> Iterator[tuple[str, str]]:
@@ -78,6 +78,7 @@ _USERS = (
         [f"{word}{end}" for word in ("home", "homes", "user", "users", "dir", "dirs") for end in "/\\%0123456789"],
         rf"""{SLASH} (?i: (?:\w{{1,12}}[_-])? home(?:s|dirs?|\d{{0,3}}) | [a-z]?users?\d{{0,3}} ) {SLASH}
         (?: (?:[a-z]?users?|\w) {SLASH} )?+ (?P<user> {_USER} )""",
+        gate="/|%|\\\\[^n]",
     ),
     _naming(["scratch"], rf"scratch\d* / (?:\w/)? (?P<user> {_LOGIN} )", _is_uncommon),
     _naming(["~"], r"""(?<![^\s'"=:]) ~ (?P<user> [a-z][\w.-]{0,31} ) /"""),
@@ -85,6 +86,7 @@ _USERS = (
         ["user", "logname", "actor", "torchinductor_", "pytest-of-"],
         rf"""(?: \b (?:[A-Z]+_){{0,3}} (?:USER|USERNAME|LOGNAME|ACTOR|USER_LOGIN) (?:{_QUOTE})? (?:=|:\ +) (?:{_QUOTE})?
         | torchinductor_ | pytest-of- ) (?P<user> \w[\w.-]{{0,63}}(?<!\.) )""",
+        gate="USER|LOGNAME|ACTOR|torchinductor_|pytest-of-",
     ),
     _naming(
         ["user", "uid=", "owner"],
@@ -93,6 +95,7 @@ _USERS = (
         | (?:\b(?:for|by|as|of)\ |--)user(?:name)?\  | \buid=\d+\( )
         (?!self\.|args\.|request\.) (?P<user> {_LOGIN} )""",
         _is_uncommon,
+        gate=r"ser(?!\\n)|SER|uid=|wner|WNER",
     ),
     _naming(["rw-", "rwx"], rf"(?<!\S) [dl-][rwxst-]{{9}}[.+@]? \ +\d+\ + (?P<user>{_LOGIN})", _is_uncommon),
 )
@@ -100,7 +103,7 @@ _PROMPTS = (
     _naming(
         ["@"],
         r"""(?<![\w.-]) (?P<user> [A-Za-z_][\w.-]{0,31} ) @ (?P<host> [\w.-]{1,253}+ )
-        (?= :\ ?[~/] | :[\w.-]*[$\#] | \ [\w~./-]+\ ?(?:\][$\#]|[$\#%]\ ) | \ (?:MINGW|~) | :\ Permission )""",
+        (?= :\ ?[~/] | ~ | :[\w.-]*[$\#] | \ [\w~./-]+\ ?(?:\][$\#]|[$\#%]\ ) | \ (?:MINGW|~) | :\ Permission )""",
     ),
     _naming(["ssh ", "scp "], rf"\b(?:ssh|scp)\ [^@]{{0,80}}? (?<![\w.-])(?P<user>{_LOGIN}) @ (?P<host>{_HOST})"),
 )
@@ -132,6 +135,7 @@ _HOSTS = (
         r"\[ (?P<host>[A-Za-z][\w.-]{0,252}+) (?: :\d+\ *:\d+[\]:] | :\d{4,}\]\ (?:\*|\[\ |mca|PMIX) | \]:\d{4,5}\b )",
         _is_host,
     ),
+    _naming(["peer ", "connect to "], rf"\ (?P<host>{_HOST})<\d+>", _is_host),
     _naming(["node '"], r"The\ node\ '(?P<host>[A-Za-z0-9.-]+)_\d+_\d+'", _is_host),
     # Slurm.
     _naming(
@@ -159,7 +163,11 @@ _HOSTS = (
 )
 # Known by their shape wherever they stand, so there is nothing to learn from them.
 _SHAPES = (
-    _naming(["-"], rf"(?<![\w-]) (?P<host> [a-z0-9][a-z0-9-]{{0,60}}-{_RANDOM}{{8,10}}-{_RANDOM}{{5}} ) (?![a-z0-9])"),
+    _naming(
+        ["-"],
+        rf"(?<![\w-]) (?P<host> [a-z0-9][a-z0-9-]{{0,60}}-{_RANDOM}{{8,10}}-{_RANDOM}{{5}} ) (?![a-z0-9])",
+        gate=rf"-{_RANDOM}{{8,10}}-",
+    ),
     _naming(
         [f".{domain}" for domain in _DOMAINS],
         rf"""(?<![\w.-]) (?P<host> (?:[A-Za-z0-9-]{{1,63}}\.|\[(?:ip|host)\]\.){{1,8}} (?:{"|".join(_DOMAINS)}) )
@@ -167,9 +175,10 @@ _SHAPES = (
         lambda name: _is_host(name) and name.split(".")[0] not in ("threading", "vllm", "sglang", "ray", "_thread"),
     ),
     _naming(
-        [f":{digit}" for digit in range(1, 10)],
+        [":"],
         r"(?<![\w./:-]) (?P<host> [a-z][a-z0-9.-]{0,252}+ ) :\d{4,5} (?![\w.-]|:\d)",
         lambda name: _looks_like_host(name) and not MODEL.fullmatch(name),
+        gate=r":(?<!\.py:)(?<!\.0\.\d:)\d{4}",
     ),
 )
 STEPS_BEFORE_ADDRESSES = (*_USERS, *_PROMPTS)

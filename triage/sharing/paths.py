@@ -62,7 +62,13 @@ def _hide_path(hit: re.Match[str], rule_text: str, models: Collection[str]) -> s
     whole, before = hit[0].rstrip(".$"), hit.string[max(0, hit.start() - 16) : hit.start()]
     is_tag_or_division = before.endswith(("<", ")", "]")) and whole.rfind("/") == 0
     is_bare_address = before.endswith(":") and re.fullmatch(r"(?:\\?/){2}[^/]*", whole)  # Its host is dealt with.
-    if is_tag_or_division or is_bare_address or _BEFORE_ROUTE.search(before) or is_public_host(hit["host"] or "") or whole in rule_text:
+    if (
+        is_tag_or_division
+        or is_bare_address
+        or _BEFORE_ROUTE.search(before)
+        or is_public_host(hit["host"] or "")
+        or whole in rule_text
+    ):
         return hit[0]
     # An image's name, or a label of Kubernetes.
     if is_public_host(whole.partition("/")[0]):

@@ -46,9 +46,9 @@ def is_prompt_setting(name: str) -> bool:
 
 
 STEPS = (
-    Step(_TEXTS, _FIELD, _hide_field),
+    Step(_TEXTS, _FIELD, _hide_field, gate=re.compile(r"""['"]""")),
     Step(("['", '["', "[\\", '[ "'), _LIST, rf"\g<key>{PROMPT}"),
-    Step(("prompt", "input", "output"), _TOKEN_IDS, rf"\g<key>{PROMPT}"),
+    Step(("prompt", "input", "output"), _TOKEN_IDS, rf"\g<key>{PROMPT}", gate=re.compile(r"\[\s?\d")),
     Step(("-prompt", "-p "), _FLAG, rf"\g<key>'{PROMPT}'"),
     Step(("prompt: ", " text: ", "put: "), _BARE, rf"\g<key> {PROMPT}"),
 )

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
@@ -16,6 +16,8 @@ class Step:
     hints: tuple[str, ...]  # In lower case.
     pattern: re.Pattern[str]
     replacement: Replacement
+    # For hints that most lines hold: a pattern that begins with plain text, and so scans many times faster.
+    gate: re.Pattern[str] | None = field(default=None, kw_only=True)
 
 
 class Steps:
@@ -27,7 +29,8 @@ class Steps:
 
     def for_line(self, line: str) -> list[Step]:
         hits = self._automaton.find_matches_as_indexes(line.encode(errors="replace").lower(), overlapping=True)
-        return [self._steps[index] for index in sorted({self._step_of[hit[0]] for hit in hits})]
+        steps = (self._steps[index] for index in sorted({self._step_of[hit[0]] for hit in hits}))
+        return [step for step in steps if not step.gate or step.gate.search(line)]
 
     def lines_in(self, data: bytes) -> Iterator[bytes]:
         """Those that some step may apply to."""
