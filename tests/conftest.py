@@ -47,6 +47,16 @@ def upload(project):
     return upload
 
 
+@pytest.fixture
+def storage(settings, tmp_path):
+    """An empty log storage, in which a test can stage a fault or a race."""
+    from django.core.files.storage import storages
+
+    default = {"BACKEND": "tests.support.storage.EventfulStorage", "OPTIONS": {"location": tmp_path / "storage"}}
+    settings.STORAGES = {**settings.STORAGES, "default": default}
+    return storages["default"]
+
+
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     """One `triage serve` for the whole run. Keep to a project of your own in it."""

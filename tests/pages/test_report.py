@@ -209,25 +209,18 @@ def test_library_frames_are_folded(upload, read):
     assert "<details><summary>2 library frames</summary>" in page
 
 
-def failing(error):
-    def fail(*args, **kwargs):
-        raise error
-
-    return fail
-
-
 @pytest.mark.parametrize(("error", "status"), [(OSError(errno.ENOSPC, "full"), 507), (StorageUnavailable(), 503)])
-def test_an_upload_that_cannot_be_stored_says_so_and_keeps_the_text(owner_client, project, monkeypatch, error, status):
-    monkeypatch.setattr("triage.reports.intake.write_log", failing(error))
-    response = owner_client.post(f"/projects/{project.pk}/upload", {"text": "my long paste"})
+def test_an_upload_that_cannot_be_stored_says_so_and_keeps_the_text(owner_client, project, storage, error, status):
+    with storage.on("save", error):
+        response = owner_client.post(f"/projects/{project.pk}/upload", {"text": "my long paste"})
     assert response.status_code == status
     assert b"my long paste" in response.content
 
 
 @pytest.mark.parametrize("route", ["lines", "search?q=error"])
-def test_the_viewer_is_told_when_storage_is_down(owner_client, upload, monkeypatch, route):
+def test_the_viewer_is_told_when_storage_is_down(owner_client, upload, storage, route):
     report = upload(crash_log())
-    monkeypatch.setattr("triage.reports.lines.chunks_from_line", failing(StorageUnavailable()))
-    response = owner_client.get(f"/reports/{report.pk}/{route}")
+    with storage.on("open", StorageUnavailable()):
+        response = owner_client.get(f"/reports/{report.pk}/{route}")
     assert response.status_code == 503
     assert "Try again" in response.json()["error"]

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from django.test import Client
 
@@ -28,12 +30,9 @@ def api(api_as):
 
 
 @pytest.fixture
-def stored_files(settings, tmp_path):
+def stored_files(storage):
     """Gives the test an empty log storage, and lists what is in it."""
-    folder = tmp_path / "storage"
-    default = {**settings.STORAGES["default"], "OPTIONS": {"location": folder}}
-    settings.STORAGES = {**settings.STORAGES, "default": default}
-    return lambda: sorted(path for path in folder.rglob("*") if path.is_file())
+    return lambda: sorted(path for path in Path(storage.location).rglob("*") if path.is_file())
 
 
 @pytest.fixture

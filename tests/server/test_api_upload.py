@@ -11,7 +11,6 @@ from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 
 from tests.support.logs import crash_log, healthy_log
 from triage.pipeline.analyze import analyze_report
-from triage.reports.disk import DurableStorage
 from triage.reports.models import Analysis, Report
 
 REPORTS = "/api/v1/reports"
@@ -118,16 +117,13 @@ def test_past_a_limit_the_answer_names_it_and_nothing_stays(api, settings, store
     assert limit.items() <= api.get("/api/v1/limits").json().items()
 
 
-def test_a_full_disk_is_a_507_and_nothing_is_half_stored(api, monkeypatch, stored_files):
-    save = DurableStorage.save
-
-    def fill_up(storage, *args):
-        save(storage, *args)
+def test_a_full_disk_is_a_507_and_nothing_is_half_stored(api, storage, stored_files):
+    def fill_up(name):
         if len(stored_files()) == 2:
             raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(DurableStorage, "save", fill_up)
-    assert post(api, form(a=LOG, b=LOG), content_type=MULTIPART_CONTENT).status_code == 507
+    with storage.on("save", fill_up):
+        assert post(api, form(a=LOG, b=LOG), content_type=MULTIPART_CONTENT).status_code == 507
     assert (Report.objects.count(), stored_files()) == (0, [])
 
 

@@ -4,15 +4,14 @@ import io
 from datetime import timedelta
 
 import pytest
-from django.core.files.storage import default_storage
-from django.db import OperationalError
+from django.db import OperationalError, connection
 from django.utils import timezone
 
 from tests.support.logs import crash_log
 from tests.support.waiting import wait_for
 from triage.analysis.errors import UnreadableLog
 from triage.pipeline.reports import accept_upload, delete_report
-from triage.reports import intake, retention
+from triage.reports import retention
 from triage.reports.leftovers import remove_due_leftovers
 from triage.reports.models import Leftover, Report
 from triage.reports.outages import StorageUnavailable
@@ -37,13 +36,6 @@ def owners(stored_files):
 def sweep_later():
     Leftover.objects.update(due_at=timezone.now())
     remove_due_leftovers()
-
-
-def raising(error):
-    def fail(*args):
-        raise error
-
-    return fail
 
 
 def test_retention_deletes_old_logs_and_keeps_the_rest(upload, project, other_project, api, stored_files, monkeypatch):
@@ -92,20 +84,23 @@ def test_deleting_a_report_removes_its_files_and_its_links(upload, api, client, 
     assert (stored_files(), Leftover.objects.count()) == ([], 0)
 
 
-def test_a_deletion_that_the_storage_missed_is_finished_later(upload, stored_files, monkeypatch):
+def test_a_deletion_that_the_storage_missed_is_finished_later(upload, storage, stored_files):
     deleted, kept = upload(crash_log()), upload(crash_log())
-    with monkeypatch.context() as patch:
-        patch.setattr(default_storage, "delete", raising(StorageUnavailable()))
+    with storage.on("delete", StorageUnavailable()):
         delete_report(deleted)
     assert owners(stored_files) == {deleted.pk, kept.pk}
     sweep_later()
     assert (owners(stored_files), Leftover.objects.count()) == ({kept.pk}, 0)
 
 
-def test_the_text_of_an_upload_that_was_never_saved_is_removed_but_not_at_once(project, stored_files, monkeypatch):
+def test_the_text_of_an_upload_that_was_never_saved_is_removed_but_not_at_once(project, stored_files):
+    def break_at_the_report(execute, sql, *args):
+        if sql.startswith('INSERT INTO "reports_report"'):
+            raise OperationalError("The connection broke.")
+        return execute(sql, *args)
+
     kept = accept(project)
-    monkeypatch.setattr(intake, "_write_rows", raising(OperationalError("The connection broke.")))
-    with pytest.raises(OperationalError):
+    with connection.execute_wrapper(break_at_the_report), pytest.raises(OperationalError):
         accept(project)
     remove_due_leftovers()
     assert len(stored_files()) == 2
@@ -113,10 +108,8 @@ def test_the_text_of_an_upload_that_was_never_saved_is_removed_but_not_at_once(p
     assert owners(stored_files) == {kept.pk}
 
 
-def test_an_upload_whose_text_was_swept_away_is_not_acknowledged(project, stored_files, monkeypatch):
-    write_text = intake._write_text
-    monkeypatch.setattr(intake, "_write_text", lambda *args: (write_text(*args), sweep_later()))
-    with pytest.raises(UnreadableLog, match="Nothing was stored"):
+def test_an_upload_whose_text_was_swept_away_is_not_acknowledged(project, storage, stored_files):
+    with storage.on("save", lambda _: sweep_later()), pytest.raises(UnreadableLog, match="Nothing was stored"):
         accept(project)
     assert (stored_files(), Report.objects.count()) == ([], 0)
 

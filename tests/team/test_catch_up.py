@@ -16,7 +16,6 @@ from triage.issues.models import Fingerprint, Issue
 from triage.knowledge.models import CatchUp
 from triage.notifications.models import Delivery, Destination
 from triage.pipeline import analyze, slices
-from triage.pipeline import catch_up as catching_up
 from triage.pipeline.catch_up import advance_catch_up
 from triage.pipeline.jobs import save_rules, sweep_jobs
 from triage.pipeline.reports import accept_upload
@@ -97,51 +96,48 @@ def test_a_lost_log_keeps_its_report_and_still_gets_the_rules(project, owner, up
     assert (job.is_finished, job.skipped, Report.objects.get().rule) == (True, 1, "our-keeper")
 
 
-def test_a_report_that_was_being_analysed_during_the_save_is_not_missed(project, owner, monkeypatch):
+def test_a_report_that_was_being_analysed_during_the_save_is_not_missed(project, owner, storage):
     report = accept_upload(project, [("server.log", io.BytesIO(unknown_crash_log().encode()))])
-    read_log = analyze.facts_from_log
 
-    def save_meanwhile(report):
+    def save_meanwhile(name):
         assert not save(project, owner, rule()).is_finished
-        return read_log(report)
 
-    monkeypatch.setattr(analyze, "facts_from_log", save_meanwhile)
-    analyze.analyze_report(report.pk)
+    with storage.on("open", save_meanwhile, once=True):
+        analyze.analyze_report(report.pk)
     assert (Report.objects.get().status, Report.objects.get().rule) == ("done", "")
     assert catch_up(project).is_finished
     assert Report.objects.get().rule == "our-keeper"
 
 
-def test_a_save_during_a_catch_up_wins(project, owner, upload, monkeypatch):
+def test_a_save_during_a_catch_up_wins(project, owner, upload, storage):
     upload(unknown_crash_log())
     save_rules(backtest(project, rule()), owner)
-    later, diagnose = backtest(project, rule("our-later"), replaces="our-keeper"), catching_up.diagnose
-    with monkeypatch.context() as patch:
-        patch.setattr(catching_up, "diagnose", lambda *args: save_rules(later, owner) and diagnose(*args))
+    later = backtest(project, rule("our-later"), replaces="our-keeper")
+    Report.objects.update(parser_version=PARSER_VERSION - 1)  # So that the catch-up reads the log.
+    with storage.on("open", lambda _: save_rules(later, owner), once=True):
         advance_catch_up(project.pk)
     assert Report.objects.get().rule == ""
     catch_up(project)
     assert Report.objects.get().rule == "our-later"
 
 
-def test_a_report_that_kills_its_worker_is_passed_over(project, owner, upload, monkeypatch):
+def test_a_report_that_kills_its_worker_is_passed_over(project, owner, upload, storage):
     _, deadly, _ = upload(unknown_crash_log()), upload(unknown_crash_log(model="deadly")), upload(unknown_crash_log())
     save_rules(backtest(project, rule()), owner)
-    diagnose = catching_up.diagnose
+    Report.objects.update(parser_version=PARSER_VERSION - 1)  # So that the catch-up reads the logs.
 
-    def die_on_it(facts, rules):
-        if facts.deciding_run.args["model"] == "deadly":
+    def die_on_it(name):
+        if deadly.pk in name:
             raise SystemExit
-        return diagnose(facts, rules)
 
-    monkeypatch.setattr(catching_up, "diagnose", die_on_it)
-    for _ in range(4):
-        with pytest.raises(SystemExit):
-            catch_up(project)
-        assert not advance_catch_up(project.pk)  # Its lease still holds.
-        CatchUp.objects.update(due_at=timezone.now())
-        sweep_jobs()
-    job = catch_up(project)
+    with storage.on("open", die_on_it):
+        for _ in range(4):
+            with pytest.raises(SystemExit):
+                catch_up(project)
+            assert not advance_catch_up(project.pk)  # Its lease still holds.
+            CatchUp.objects.update(due_at=timezone.now())
+            sweep_jobs()
+        job = catch_up(project)
     assert (job.is_finished, job.skipped, job.changed) == (True, 1, 2)
     assert list(Report.objects.filter(rule="")) == [deadly]
 
