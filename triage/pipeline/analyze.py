@@ -20,7 +20,7 @@ from triage.knowledge.rulebase import runnable_rules
 from triage.notifications.messages import announce
 from triage.notifications.models import Delivery
 from triage.pipeline import leases
-from triage.pipeline.lanes import OFFER_AGAIN_AFTER, NoPlace
+from triage.pipeline.lanes import NoPlace
 from triage.pipeline.recleaning import clean_before_analysis
 from triage.projects.members import lock_project
 from triage.reports.logs import read_chunks
@@ -50,7 +50,7 @@ def analyze_report(report_id: str, trial: Callable[[], AbstractContextManager[No
                 diagnosis = diagnose(facts, rules)
             deliveries = _finish(report, facts, diagnosis, rules.digest, names)
     except NoPlace:
-        leases.hand_back(report, OFFER_AGAIN_AFTER, is_slow=True, started_at=None)
+        leases.hand_back(report, is_slow=True, started_at=None)
     except (OperationalError, InterfaceError, StorageUnavailable) as error:
         logger.warning("Report %s must wait for the database or the storage: %s", report_id, error, extra=about)
         close_old_connections()

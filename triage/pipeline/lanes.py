@@ -10,7 +10,6 @@ import tempfile
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import timedelta
 from types import FrameType
 from typing import IO
 
@@ -18,12 +17,12 @@ from django.conf import settings
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from triage.pipeline.leases import OFFER_AGAIN_AFTER
 from triage.reports.models import Report
 
 LARGE_BYTES = 4 * 2**20  # Slow without a trial.
 TRIAL_SECONDS = 0.3  # Of CPU, so that a busy machine makes no log slow.
 WARM_UP_SECONDS = 0.3  # More for a process's first trial, which also compiles patterns.
-OFFER_AGAIN_AFTER = timedelta(seconds=5)  # Another worker may have a place.
 FAR_SMALLER = 8  # Times.
 MOST_LET_AHEAD = 20
 

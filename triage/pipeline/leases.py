@@ -15,6 +15,7 @@ from triage.projects.keys import new_id
 from triage.reports.models import Report
 
 MAX_ATTEMPTS = 3
+OFFER_AGAIN_AFTER = timedelta(seconds=5)  # An outage may be over by then, or another worker may have a place.
 
 logger = logging.getLogger(__name__)
 
@@ -38,13 +39,13 @@ def still_held(report: Report) -> QuerySet[Report]:
     return Report.objects.filter(pk=report.pk, status=Report.Status.RUNNING, lease_holder=report.lease_holder)
 
 
-def hand_back(report: Report, pause: timedelta = Report.LEASE, **fields: Any) -> None:
+def hand_back(report: Report, **fields: Any) -> None:
     """For an attempt that ended through no fault of the log's. The sweeper sends it again."""
     still_held(report).update(
         status=Report.Status.QUEUED,
         attempts=F("attempts") - 1,
         lease_holder="",
-        lease_until=timezone.now() + pause,
+        lease_until=timezone.now() + OFFER_AGAIN_AFTER,
         **fields,
     )
 
