@@ -1,7 +1,9 @@
 """What every server command does first."""
 
+import atexit
 import errno
 import fcntl
+import gc
 import logging
 import os
 import socket
@@ -20,6 +22,7 @@ MIGRATION_LOCK = 0x747269616765  # "triage"; any number would do that all our pr
 
 def set_up() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "triage.site.settings"
+    atexit.register(gc.freeze)  # Or each process searches all of Django for garbage as it ends, one after the other.
     django.setup()
     logging.captureWarnings(True)
 

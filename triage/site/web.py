@@ -1,5 +1,6 @@
 """The web part: Django under gunicorn."""
 
+import signal
 from typing import Any
 
 from django.conf import settings
@@ -43,6 +44,8 @@ def run_web(listener_fd: int, processes: int) -> None:
         worker_class=WebProcess,
         preload_app=True,
         graceful_timeout=5,
+        # Until it has booted, a process would keep its parent's handler and miss the order to stop.
+        post_fork=lambda arbiter, worker: signal.signal(signal.SIGTERM, signal.SIG_DFL),
         sendfile=False,  # It would go past the deadlines.
         limit_request_line=0,  # None: gunicorn's largest is too small for the labels, so WebProcess has its own.
         control_socket_disable=True,
