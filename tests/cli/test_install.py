@@ -4,9 +4,9 @@ import json
 import re
 import subprocess
 import sys
-import sysconfig
 import tomllib
 import venv
+from pathlib import Path
 
 import httpx
 import pytest
@@ -25,7 +25,7 @@ def installed(tmp_path_factory):
     subprocess.run([*pip, "install", "--no-deps", "--no-index", *folder.glob("*.whl")], check=True)
     # Python does not read the .pth files of a folder added this way, so the editable checkout stays out of sight.
     (packages,) = folder.glob("venv/lib/*/site-packages")
-    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    (packages / "dependencies.pth").write_text(str(Path(httpx.__file__).parents[1]))
     return folder / "venv" / "bin"
 
 

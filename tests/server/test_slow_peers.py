@@ -139,6 +139,13 @@ def test_a_stalled_request_is_ended_and_stores_nothing(impatient, trickles):
     assert "Traceback" not in impatient.output()
 
 
+@pytest.mark.parametrize("path", ["/sign-in", "/api/v1/docs"])
+def test_a_stranger_cannot_fill_the_disk_through_a_form(impatient, path):
+    form = ["Content-Length: 1000000000", "Content-Type: multipart/form-data; boundary=b"]
+    with connect(impatient, head("", *form, f"Cookie: triage_csrf={'a' * 32}", line=f"POST {path}").encode()) as peer:
+        assert peer.recv(12) == b"HTTP/1.1 413"
+
+
 def test_steady_transfers_may_take_many_times_the_deadline_and_a_silent_reader_may_not(impatient):
     piece = ROUTINE * 1500
 

@@ -1,10 +1,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from django.http import HttpRequest, HttpResponseBadRequest, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest, HttpResponseBase
 from django.utils.deprecation import MiddlewareMixin
 
 from triage.reports.room import make_room
+
+STRANGERS_FORM_BYTES = 64 * 2**10
 
 View = Callable[[HttpRequest], HttpResponseBase]
 
@@ -20,6 +22,16 @@ def refuse_nul_in_url(get_response: View) -> View:
     return middleware
 
 
+class SmallFormsFromStrangers(MiddlewareMixin):
+    """The CSRF check reads a form whole, into memory or onto the disk. The API checks its tokens before it reads."""
+
+    def process_view(self, request: HttpRequest, *view: Any) -> HttpResponse | None:
+        is_large = int(request.META.get("CONTENT_LENGTH") or 0) > STRANGERS_FORM_BYTES
+        if is_large and not _is_api_route(request) and not request.user.is_authenticated:
+            return HttpResponse("This form is too large. Sign in first.", content_type="text/plain", status=413)
+        return None
+
+
 class RoomToFreeSpace(MiddlewareMixin):
     """On a full disk, people must still be able to sign in, delete, set a retention period and revoke a token."""
 
@@ -29,3 +41,7 @@ class RoomToFreeSpace(MiddlewareMixin):
         is_upload = route == "upload" or (request.method, request.path) == ("POST", "/api/v1/reports")
         if writes and not is_upload:
             make_room()
+
+
+def _is_api_route(request: HttpRequest) -> bool:
+    return request.resolver_match is not None and request.resolver_match.namespace == "api"

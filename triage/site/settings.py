@@ -158,6 +158,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     # Before the CSRF check, which reads the body: a stranger's upload is turned away unread.
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "triage.site.middleware.SmallFormsFromStrangers",
     "django.middleware.csrf.CsrfViewMiddleware",
     "triage.site.middleware.RoomToFreeSpace",
     "django.contrib.messages.middleware.MessageMiddleware",

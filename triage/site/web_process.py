@@ -67,6 +67,10 @@ class WebProcess(Worker):  # type: ignore[misc]
             sock, address = listener.accept()
         except (BlockingIOError, ConnectionError):  # Another process took it, or the peer has left.
             return
+        except OSError as error:
+            logger.error("A connection cannot be accepted: %s", error)
+            self._closed.wait(1)
+            return
         client = Client(sock, self._shares)
         self._clients.add(client)
         try:
