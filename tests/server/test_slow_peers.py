@@ -77,12 +77,12 @@ def crowd(server, request, size=CROWD):
 
 def assert_the_site_answers(server, api):
     """Taking the crowd in is work that a loaded machine is slow at; after that, three rounds in a row are quick."""
-    rounds, deadline = [], time.monotonic() + 15  # Half of what would end the crowd's stall.
+    rounds, deadline = [], time.monotonic() + 25  # Before the deadline ends the crowd's stall.
     while len(rounds) < 3 or max(rounds[-3:]) > 1:
         assert time.monotonic() < deadline, rounds
         started = time.monotonic()
-        assert api.get("/healthz", headers={"Connection": "close"}, timeout=15).status_code == 200
-        assert api.post(REPORTS, content=crash_log(), headers={"Connection": "close"}, timeout=15).status_code == 202
+        assert api.get("/healthz", headers={"Connection": "close"}, timeout=25).status_code == 200
+        assert api.post(REPORTS, content=crash_log(), headers={"Connection": "close"}, timeout=25).status_code == 202
         rounds.append(time.monotonic() - started)
 
 

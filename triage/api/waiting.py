@@ -1,4 +1,7 @@
-"""Holds a request until its report is finished, without starving the other requests."""
+"""Holds a request until its report is finished, without starving the other requests.
+
+One of the waiting threads asks the database for them all: a hundred that each asked would keep the process busy.
+"""
 
 import threading
 import time
@@ -8,28 +11,46 @@ from django.conf import settings
 from triage.reports.connections import current_peer, release_connection
 from triage.reports.models import Report
 
-MAX_WAITERS = 96  # In one process. Each asks the database again and again.
-LONGEST_PAUSE_SECONDS = 1.0
+MAX_WAITERS = 96  # In one process. They cannot be dropped as stalled, so they must leave connections for others.
+PAUSE_SECONDS = 0.04
 
 stopping = threading.Event()  # Set by a web process that is about to end.
-_places = threading.BoundedSemaphore(MAX_WAITERS)
+_changed = threading.Condition()
+_waiting: dict[threading.Thread, str] = {}  # For which report. The first one asks.
 
 
 def wait_until_finished(report: Report, seconds: float) -> None:
     """Returns at once when all places are taken; the client then asks again, as after any wait that ran out."""
-    if report.is_finished or not _places.acquire(blocking=False):
-        return
+    me, deadline = threading.current_thread(), time.monotonic() + min(seconds, settings.LIMITS.wait_seconds)
+    with _changed:
+        if report.is_finished or not seconds or len(_waiting) >= MAX_WAITERS:
+            return
+        _waiting[me] = report.pk
+    peer = current_peer.get()
     try:
-        if peer := current_peer.get():
+        release_connection()
+        if peer:
             peer.step_aside()
-        started = time.monotonic()
-        deadline = started + min(seconds, settings.LIMITS.wait_seconds)
-        unfinished = Report.objects.filter(pk=report.pk, finished_at=None)
-        while (now := time.monotonic()) < deadline:
-            release_connection()
-            # Most answers come within moments; the longer one takes, the less often we ask.
-            stopping.wait(min(0.02 + (now - started) / 5, LONGEST_PAUSE_SECONDS, deadline - now))
-            if stopping.is_set() or not unfinished.exists():
-                return
+        with _changed:
+            _changed.wait_for(lambda: me not in _waiting or next(iter(_waiting)) is me, deadline - time.monotonic())
+        while me in _waiting and time.monotonic() < deadline and not stopping.wait(PAUSE_SECONDS):
+            _release_the_finished()
     finally:
-        _places.release()
+        with _changed:
+            _waiting.pop(me, None)
+            _changed.notify_all()
+    if peer:
+        peer.wait_for_turn()
+
+
+def _release_the_finished() -> None:
+    with _changed:
+        asked = dict(_waiting)
+    unfinished = Report.objects.filter(pk__in=set(asked.values()), finished_at=None).order_by()
+    ids = set(unfinished.values_list("pk", flat=True))
+    release_connection()
+    with _changed:
+        for thread, report_id in asked.items():
+            if report_id not in ids and _waiting.get(thread) == report_id:
+                del _waiting[thread]
+                _changed.notify_all()

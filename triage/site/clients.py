@@ -22,7 +22,7 @@ LINGER_SECONDS = 5
 LARGE_TRANSFERS = 64  # At once. Each holds a few megabytes, for as long as its peer takes.
 CROWDED_STALL_SECONDS = 2  # What a large transfer gets for a step while another waits for its place.
 TURNS = 3  # Requests that begin their work at once.
-TURN_SECONDS = 0.1  # After this, or once it waits for something, a request goes on without its turn.
+TURN_SECONDS = 0.25  # After this, or once it waits for something, a request goes on without its turn.
 
 
 class Stalled(TimeoutError):
