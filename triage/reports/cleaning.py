@@ -94,7 +94,9 @@ class Cleaning:
         # What was accepted once must not be refused now.
         limits = replace(settings.LIMITS, text_bytes=_UNLIMITED, archive_files=_UNLIMITED, redaction_seconds=_UNLIMITED)
         cleaner, report = Cleaner(limits), self.report
-        for text in dict.fromkeys(texts_in([report.labels, report.name, self._facts])):
+        # A log loses just what a new upload of it would. The facts only stand in for one that is gone.
+        facts = None if self._old and self.with_log else self._facts
+        for text in dict.fromkeys(texts_in([report.labels, report.name, facts])):
             cleaner.learn(text)
         return cleaner
 
