@@ -2,20 +2,19 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
 
 from triage.analysis.errors import UnreadableLog
 from triage.analysis.lines.exports import documents, kubernetes, pages, rows, tables
 from triage.analysis.lines.exports.ordering import in_order
 from triage.analysis.text import Batch
 
-# Flattening in a browser leaves a space between two lines, and quoting leaves an escape.
-_LINE_END = rb"""(?:[^\s"'=(\[{/\\_-](?<!\\[nrt])|"")(?<!\d{9})"""
+# Flattening in a browser leaves a space between two lines, and quoting leaves an escape. A progress bar leaves nothing.
+_LINE_END = rb"""(?:[^\s"'=(\[{/\\_-](?<!\\[nrt])|"")(?<!\d{9})(?<!/s\])(?<!/it\])"""
 _LINE_START = (
     rb"\(\w{1,40} pid=\d|(?:INFO|WARNING|ERROR)(?: \d\d-|: {3})|\[\d\d-\d\d \d\d:|(?<!,)1[5-9]\d{11},"
     rb"|(?:\[|time=)?20\d\d[-/]\d\d[-/]\d\d[T \t]\d\d:|[A-Z][a-z]{2} \d\d \d\d:\d\d:|[IWE]\d{4} \d\d:"
+    rb'|Traceback \(most|  File "|\[rank\d+\]: '
 )
-_MOST_GLUED = 2
 
 
 def reader_for(name: str, head: bytes) -> Callable[[Iterable[bytes]], Iterator[Batch]] | None:
@@ -42,5 +41,5 @@ def _has_lost_line_ends(head: bytes) -> bool:
     if head.find(b"\n", 0, -1) >= 0:
         return False
     starts = [_LINE_START, re.sub(rb"\d", rb"\\d", re.escape(head[:8]))][: 1 + (len(set(head[:8])) > 4)]
-    glued = re.finditer(b"%b(?:%b)" % (_LINE_END, b"|".join(starts)), head[:65536])
-    return any(islice(glued, _MOST_GLUED, None)) and not re.match(rb"\s*(?:\[rank\d+\]: )?(?:Traceback |File \")", head)
+    glued, spaced = (len(re.findall(b"%b(?:%b)" % (end, b"|".join(starts)), head[:65536])) for end in (_LINE_END, b" "))
+    return glued > max(1, spaced / 5) and not re.match(rb'\s*(?:\[rank\d+\]: )?(?:Traceback |File ")', head)

@@ -3,13 +3,14 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any
 
 from triage.analysis.errors import UnreadableLog
 from triage.analysis.lines.carriers import json_records
 from triage.analysis.lines.exports import entries, kubernetes
 from triage.analysis.lines.exports.entries import KNOWN, MESSAGES, Entry, Read, plain_name
+from triage.analysis.lines.reflow import is_prompt
 from triage.analysis.text import Line
 
 _START = re.compile(rb'(?:[$`#].*\n|\n){0,5}+\s*+(?:\{\s*+"|\[\s*+[\[{])')
@@ -153,9 +154,11 @@ def _read(texts: Iterable[str], *, strict: bool = False) -> Iterator[Entry]:
                     number += source.count("\n", 0, max(0, source.find(f'"{opening[0]}')))
                 entry = entries.entry_of(number, own if is_own else fields[name], fields)
                 if entry.moment or not strict or not _OF_STORES.isdisjoint(fields):
-                    yield entry
+                    # All that follows a prompt on its line is passed over, and here that may be all the records.
+                    kept = takewhile(lambda line: not is_prompt(line), entry.text.split("\n"))
+                    yield Entry(number, "\n".join(kept), entry.moment, entry.source)
             else:
-                if len(unread) < 2 and entries.time_of(fields):
+                if len(unread) < 2 and entries.time_of(fields) and not entries.are_measurements(fields.values()):
                     unread.append(fields)
                 continue
             has_text, tokens.position = has_text or of_key not in ("columns", "fields", "stream", "labels"), end

@@ -68,6 +68,12 @@ def entry_of(number: int, message: object, fields: dict[str, Any]) -> Entry:
     return Entry(number, text, time_of(fields), "/".join(filter(None, source)))
 
 
+def are_measurements(values: Iterable[object]) -> bool:
+    """Numbers and no prose, as from nvidia-smi or a benchmark: no log, and no reason to refuse the logs beside it."""
+    cells = [cell for value in values if not moment_of(cell := str(value))]
+    return any(re.fullmatch(r" ?[\d.]+ ?\S{0,3}", cell) for cell in cells) and all(c.count(" ") < 6 for c in cells)
+
+
 def no_message(names: Iterable[str]) -> UnreadableLog:
     listed = ", ".join(name[:40] for name in list(names)[:12])
     return UnreadableLog(f"Cannot tell which column is the message: {listed}. Export it too, or name it `message`.")

@@ -11,7 +11,7 @@ from triage.analysis.lines.exports.times import moment_of
 _YAML_START = re.compile(rb"(?:[$`#-].*\n|\n){0,5}+(?=apiVersion: (?:events\.k8s\.io/)?v1\n)")
 _YAML_LINE = re.compile(r"[ -]|$|[a-z]\w*:(?: |$)")
 _YAML_OBJECT = re.compile("(?:- )?apiVersion: ")
-_LONGEST_YAML = 5000  # Lines of one object
+_MOST_YAML = 1024**2  # Characters. The parser is slow, so the rest is read as it is written.
 _DETAILS = {"reason": "Reason", "message": "Message", "exitCode": "Exit Code", "signal": "Signal"}
 _DETAILS |= {"startedAt": "Started", "finishedAt": "Finished"}
 
@@ -96,9 +96,10 @@ def _read_yaml(texts: Iterable[str]) -> Iterator[Entry]:
     import yaml
 
     held: list[str] = []
+    left = _MOST_YAML
     for number, line in enumerate(chain(lines_of(texts), ["."]), 1):
         is_inside = _YAML_LINE.match(line) and line[:3] != "---" and (not held or held[0][0] != "-" or line[:1] in " ")
-        if held and (not is_inside or _YAML_OBJECT.match(line) or len(held) > _LONGEST_YAML):
+        if held and (not is_inside or _YAML_OBJECT.match(line) or len(line) > left):
             source, first = "\n".join(held), number - len(held)
             try:
                 item = yaml.safe_load(source.replace("- ", "  ", 1) if source[0] == "-" else source)
@@ -106,7 +107,8 @@ def _read_yaml(texts: Iterable[str]) -> Iterator[Entry]:
                 item = None
             yield from describe(item, first, source) if is_object(item) else map(Entry, range(first, number), held)
             held = []
-        if held or _YAML_OBJECT.match(line):
+        if held or (_YAML_OBJECT.match(line) and len(line) <= left):
             held.append(line)
+            left -= len(line) + 1
         elif line != ".":
             yield Entry(number, line)

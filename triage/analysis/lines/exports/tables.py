@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
+from itertools import chain
 from typing import Any
 
 from triage.analysis.errors import LimitExceeded, UnreadableLog
@@ -42,10 +43,12 @@ def _names(header: list[str], sample: list[list[str]]) -> list[str] | None:
     if not set(MESSAGES).isdisjoint(names) and not set(TIMES).isdisjoint(names):
         return names
     full, enough = [row for row in sample if len(row) >= len(names)], max(2, 0.8 * len(sample))
-    for index in range(len(names) if len(full) >= enough else 0):
+    if len(full) < enough or (set(MESSAGES).isdisjoint(names) and entries.are_measurements(chain(*full))):
+        return None
+    for index in range(len(names)):
         if sum(moment_of(row[index]) is not None for row in full) >= enough:
             return [*names[:index], "time", *names[index + 1 :]]
-    return names if "message" in names and len(full) >= enough else None
+    return names if "message" in names else None
 
 
 def _is_blank(row: list[str]) -> bool:
