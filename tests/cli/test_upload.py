@@ -31,6 +31,15 @@ def test_the_log_is_redacted_and_compressed_before_it_is_sent(stubbed, stub, sec
     assert request.headers["Authorization"] == "Bearer token"
 
 
+def test_a_secret_named_in_a_label_or_in_the_log_is_sent_in_neither(stubbed, stub):
+    stub.answers = [QUEUED]
+    labels = ["--label", "db_password=hunter2", "--label", "note=hunter3"]
+    stubbed.triage("upload", "-", *labels, stdin="refused hunter2\nDB_PW=hunter3\n")
+    (request,) = stub.requests
+    assert gzip.decompress(request.body) == b"refused [redacted]\nDB_PW=[redacted]\n"
+    assert "note" in request.path and "hunter" not in request.path
+
+
 def test_retries_keep_the_key_and_the_body_and_honour_retry_after(stubbed, stub):
     stub.answers = [Answer(429, headers={"Retry-After": "2"}), None, QUEUED]
     assert stubbed.triage("upload", "bad.log").stdout == LINK + "\n"

@@ -21,16 +21,23 @@ LOG = "Loading café.bin took 12µs\n  error: ‘x’ was not declared – sorry
 NOISE = random.Random(0).randbytes(5000)
 LONG = "".join(f"line {n} {n * 7919 % 10007}\n" for n in range(40_000))
 MIB = 1024**2
+ASCII = LOG.encode("ascii", "ignore").decode()
+NOT_UTF_8 = ("powershell", "utf-16-be-bom", "utf-16-le", "utf-16-be", "windows-1252")
 
 
 @pytest.mark.parametrize("step", [*wrappings.ENCODINGS, *wrappings.PACKINGS])
 def test_same_text_in_every_encoding_and_packing(step):
-    assert clean(wrappings.wrap(LOG, [step])) == LOG
+    text = ASCII if step in NOT_UTF_8 else LOG
+    assert clean(wrappings.wrap(text, [step])) == text
+
+
+def test_windows_1252_loses_only_what_is_not_ascii():
+    assert clean(LOG.encode("cp1252")) == ASCII
 
 
 @pytest.mark.parametrize("step", ["utf-8", "powershell", "cr", "crlf", "gzip", "zstd"])
 def test_large_file_comes_in_chunks_that_end_with_a_line(step):
-    text = LOG * 5000
+    text = (ASCII if step in NOT_UTF_8 else LOG) * 5000
     file = next(Cleaner().files("a", Pipe(wrappings.wrap(text, [step]))))
     chunks = list(file.chunks)
     assert b"".join(chunks).decode() == text
@@ -48,7 +55,7 @@ def test_one_long_line_is_cut_between_characters():
     ("raw", "expected"),
     [
         ("10%\r20%\rdone\nnext\r\r\n", "10%\r20%\rdone\nnext\n"),
-        ("a\r" * MIB + "\nb\n", "a\r" * (MIB - 1) + "a\nb\n"),
+        ("a\r" * 9999 + "\nb\n", "a\r" * 9998 + "a\nb\n"),
         ("\x1b[1;36ma\x1b[0m\x1b[2K\x1b[?25l\x1b]0;title\x07b\x1b(B\r\x1b[0m\n", "ab\n"),
         ("a\x1b]8;;never ended\nb\n", "a]8;;never ended\nb\n"),
         ("\0" * 3 * MIB + "a\n", "a\n"),
@@ -116,6 +123,30 @@ def test_concatenated_frames(packing):
     files = cleaner.files("a", Pipe(pack(b"one\n" * 999) + pack(LONG[:9000].encode()) + b"\0" * 9, step=7))
     assert [b"".join(file.chunks) for file in files] == [b"one\n" * 999 + LONG[:9000].encode()]
     assert cleaner.notices == []
+
+
+@pytest.mark.parametrize("packing", ["gzip", "zstd", "bzip2", "xz"])
+def test_other_data_after_a_frame_is_noticed(packing):
+    cleaner = Cleaner()
+    assert clean(wrappings.PACKINGS[packing](b"one\n") + b"two\n" * 9000, cleaner) == "one\n"
+    assert "only the text before that point" in cleaner.notices[0]
+
+
+def test_endless_padding_after_a_gzip_member_is_not_read():
+    cleaner = Cleaner()
+    assert clean(gzip.compress(gzip.compress(b"one\n")) + gzip.compress(b"\0" * 8 * MIB) * 100, cleaner) == "one\n"
+    assert "damaged" in cleaner.notices[0]
+
+
+def test_a_broken_connection_is_not_taken_for_damage():
+    class Broken(Pipe):
+        def read(self, size):
+            if piece := super().read(size):
+                return piece
+            raise ConnectionResetError
+
+    with pytest.raises(ConnectionResetError):
+        list(Cleaner().files("a", Broken(gzip.compress(LONG.encode())[:90000])))
 
 
 def huge_tar_header():

@@ -62,6 +62,14 @@ def test_several_files_are_one_report(api):
     assert api.get(f"{response['Location']}/log?file=c").status_code == 404
 
 
+def test_a_secret_named_in_a_label_or_in_the_log_leaves_both(api):
+    first, second = secrets.token_hex(12), secrets.token_hex(12)
+    log = f"refused {first}\nDB_PW={second}\n".encode()
+    response = post(api, log, f"label=hub_token={first}&label=note=tried-{second}")
+    assert log_of(api, response) == b"refused [redacted]\nDB_PW=[redacted]\n"
+    assert Report.objects.get().labels == {"hub_token": "[redacted]", "note": "tried-[redacted]"}
+
+
 def test_secrets_reach_neither_storage_nor_database(api, stored_files):
     secret = "hf" + "_" + secrets.token_hex(17)
     response = post(api, f"export HF_TOKEN={secret}\n".encode() + LOG, f"name={secret}.log&label=note={secret}")

@@ -72,8 +72,8 @@ class Reporter:
     def _send(self, *, wait: bool) -> Delivery:
         if self.server is None:
             return Delivery()
-        with pack([(LOG_NAME, self.transcript.read())]) as parcel:
-            return deliver(Client(self.server, UPLOAD_PATIENCE), parcel, self.labels, wait=wait)
+        with pack([(LOG_NAME, self.transcript.read())], self.labels) as parcel:
+            return deliver(Client(self.server, UPLOAD_PATIENCE), parcel, wait=wait)
 
 
 @click.command(context_settings={"allow_interspersed_args": False})

@@ -39,8 +39,8 @@ def upload(files: tuple[str, ...], wait: bool, labels: list[str], format_name: s
         server = Server.from_env()
     except Refused as error:
         raise BadInput(f"Cannot upload: {error}. To diagnose without a server, use `triage analyze`.") from error
-    with unreadable_is_bad_input(), pack(open_logs(files)) as parcel:
-        delivery = deliver(Client(server, timeout), parcel, labels, wait=wait, progress=True)
+    with unreadable_is_bad_input(), pack(open_logs(files), labels) as parcel:
+        delivery = deliver(Client(server, timeout), parcel, wait=wait, progress=True)
         if delivery.url and not wait:
             click.echo(one_line(delivery.url))
             return

@@ -30,12 +30,14 @@ def store_upload(report: Report, uploads: Uploads, labels: Mapping[str, str]) ->
 
     The text goes first and the rows after it, so a report that exists always has its log.
     """
-    report.labels = clean_labels(labels)
+    cleaner = Cleaner(settings.LIMITS)
+    clean_labels(labels, cleaner)  # First, since a label may name a secret that the log only shows.
     files: list[ReportFile] = []
     leftover = expect_text(f"logs/{report.created_at:%Y-%m-%d}/{report.pk}")
     release_connection()
     try:
-        _write_text(report, uploads, files, leftover.prefix)
+        _write_text(report, cleaner, uploads, files, leftover.prefix)
+        report.labels = clean_labels(labels, cleaner)
     except BaseException:
         remove_text(files, [leftover])
         raise
@@ -57,8 +59,8 @@ def store_upload(report: Report, uploads: Uploads, labels: Mapping[str, str]) ->
     return report
 
 
-def _write_text(report: Report, uploads: Uploads, files: list[ReportFile], prefix: str) -> None:
-    cleaner, digest = Cleaner(settings.LIMITS), hashlib.sha256()
+def _write_text(report: Report, cleaner: Cleaner, uploads: Uploads, files: list[ReportFile], prefix: str) -> None:
+    digest = hashlib.sha256()
 
     def digested(chunks: Iterable[bytes]) -> Iterator[bytes]:
         for chunk in chunks:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from django.conf import settings
 from django.db.models import Exists, OuterRef, QuerySet
 
-from triage.analysis.clean import redact_text
+from triage.analysis.clean import Cleaner
 from triage.analysis.errors import UnreadableLog
 from triage.reports.models import Label, Report
 
@@ -25,15 +25,15 @@ def parse_labels(pairs: Iterable[str]) -> dict[str, str]:
     return labels
 
 
-def clean_labels(labels: Mapping[str, str]) -> dict[str, str]:
-    """Checked against the limits, and redacted as a log is."""
+def clean_labels(labels: Mapping[str, str], cleaner: Cleaner) -> dict[str, str]:
+    """Checked against the limits, and redacted as a log is. The cleaner learns their secrets."""
     limits = settings.LIMITS
     if len(labels) > limits.labels:
         raise limits.exceeded("labels")
     if any(max(len(key), len(value)) > limits.label_length for key, value in labels.items()):
         raise limits.exceeded("label_length")
     # Redacted as a pair, since the key can be all that marks the value as a secret.
-    pairs = (redact_text(_CONTROL_CHARACTERS.sub(" ", f"{key}={value}")) for key, value in labels.items())
+    pairs = (cleaner.redact(_CONTROL_CHARACTERS.sub(" ", f"{key}={value}")) for key, value in labels.items())
     return {key: value for key, _, value in (pair.partition("=") for pair in pairs)}
 
 

@@ -20,7 +20,10 @@ class Allowance:
     @contextmanager
     def spent_on(self, size: int) -> Iterator[None]:
         self._deadline = thread_time() + self._left + self._limits.redaction_seconds * size / 10**6
-        yield
+        try:
+            yield
+        except TimeoutError:  # Of a single pattern.
+            raise self._limits.exceeded("redaction_seconds") from None
         self._left = min(self._most, self._deadline - thread_time())
 
     def check(self) -> None:

@@ -17,25 +17,16 @@ def read_chunks(stream: IO[bytes]) -> Chunks:
 
 def peek(chunks: Chunks, size: int) -> tuple[bytes, Chunks]:
     """The first `size` bytes, and the whole stream again."""
-    head = bytearray()
+    head = b""
     while len(head) < size and (chunk := next(chunks, None)) is not None:
         head += chunk
-    return bytes(head[:size]), chain([bytes(head)], chunks)
+    return head[:size], chain([head], chunks)
 
 
 def gathered(chunks: Chunks) -> Chunks:
     """Chunks of exactly CHUNK_BYTES, so that the result does not depend on how the bytes arrived."""
-    held = bytearray()
-    for chunk in chunks:
-        if not held and len(chunk) == CHUNK_BYTES:
-            yield chunk
-            continue
-        held += chunk
-        while len(held) >= CHUNK_BYTES:
-            yield bytes(memoryview(held)[:CHUNK_BYTES])
-            del held[:CHUNK_BYTES]
-    if held:
-        yield bytes(held)
+    source = Reader(chunks)
+    return iter(lambda: b"".join(source.take(CHUNK_BYTES)), b"")
 
 
 def cut_before(data: bytes, limit: int) -> int:
@@ -57,7 +48,7 @@ class Reader:
     def __init__(self, chunks: Chunks) -> None:
         self._chunks, self._data, self._position = chunks, b"", 0
 
-    def read(self, size: int) -> bytes:
+    def next(self, size: int) -> bytes:
         """At most `size` bytes; none at the end."""
         self.peek(1)
         piece = self._data[self._position : self._position + size]
@@ -66,7 +57,7 @@ class Reader:
 
     def take(self, size: int) -> Chunks:
         """The next `size` bytes, or all that is left."""
-        while size and (piece := self.read(size)):
+        while size and (piece := self.next(size)):
             size -= len(piece)
             yield piece
 

@@ -1,8 +1,10 @@
 """Turns what was uploaded into clean files, within the limits."""
 
 import re
+from bisect import insort
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import BinaryIO
 
@@ -10,9 +12,10 @@ from triage.analysis.clean import archives
 from triage.analysis.clean.allowance import Allowance
 from triage.analysis.clean.chunks import Chunks, peek, read_chunks
 from triage.analysis.clean.compression import compression_of, decompress
-from triage.analysis.clean.decoding import binary_kind, plain_text, to_utf8
-from triage.analysis.clean.redaction import redact_chunks, redact_text
-from triage.analysis.clean.secret_values import EARLIER
+from triage.analysis.clean.decoding import binary_kind, plain_text
+from triage.analysis.clean.known import Known
+from triage.analysis.clean.redaction import EARLIER, learning, redact_chunks, redact_text
+from triage.analysis.clean.spool import Spool
 from triage.analysis.diagnosis import Redaction
 from triage.analysis.errors import UnreadableLog
 from triage.analysis.limits import Limits
@@ -23,6 +26,16 @@ _MAX_REDACTIONS = 1000
 _MAX_NOTICES = 20
 _ENTRIES_PER_FILE = 8  # Folders, links and extended headers are allowed for on top of the files.
 _HEADER_BYTES_PER_FILE = 4096
+_SAMPLE_BYTES = 16384
+
+
+@dataclass
+class _Searched:
+    """A file without the secrets that it names, but still with those that only another line names."""
+
+    name: str
+    chunks: Iterable[bytes] = ()
+    places: dict[tuple[str, int], None] = field(default_factory=dict)  # Kinds and lines, in order.
 
 
 class Cleaner:
@@ -32,12 +45,12 @@ class Cleaner:
         self.limits = limits or Limits.from_env()
         self.redactions: list[Redaction] = []
         self.notices: list[str] = []
-        self._names: set[str] = set()
+        self._names: dict[str, int] = {}
         self._redacted_lines: set[tuple[str, int]] = set()
         self._used: Counter[str] = Counter()
         self._problems: list[str] = []
         self._allowance = Allowance(self.limits)
-        self._known: set[bytes] = set()
+        self._known = Known()
 
     def learn(self, text: str) -> None:
         """Take note of the secrets in a string that belongs to the incident, such as a label. Call it first."""
@@ -52,18 +65,45 @@ class Cleaner:
         return self.incident([(name, stream)])
 
     def incident(self, named: Iterable[tuple[str, BinaryIO]]) -> Iterator[LogFile]:
-        """The text files in several streams. An empty or binary one is an error only if all of them are."""
-        self._problems.clear()
-        before = len(self._names)
-        for name, stream in named:
-            name, files, problems = _safe_name(name), len(self._names), len(self._problems)
-            yield from self._unpack(name, read_chunks(stream), 0)
-            if (files, problems) == (len(self._names), len(self._problems)):
-                self._skip(name, "is an archive without files")
-        if len(self._names) == before:
-            raise UnreadableLog(" ".join(self._problems[:3]) or "No file was given.")
+        """The text files in several streams. An empty or binary one is an error only if all of them are.
 
-    def _unpack(self, name: str, chunks: Chunks, depth: int) -> Iterator[LogFile]:
+        Every stream is read before the first file is given, since the last line may name a secret of the first.
+        """
+        self._problems.clear()
+        spool = Spool()
+        files: list[_Searched] = []
+        for name, stream in named:
+            name, before = self._safe_name(name), (len(files), len(self._problems))
+            for file in self._unpack(name, read_chunks(stream), 0):
+                file.chunks = spool.hold(iter(file.chunks))
+                files.append(file)
+            if before == (len(files), len(self._problems)):
+                self._skip(name, "is an archive without files")
+        self.notices[:] = map(self.redact, self.notices)
+        if not files:
+            raise UnreadableLog(self.redact(" ".join(self._problems[:3])) or "No file was given.")
+        if self._known.is_full:
+            self._notice("The log holds thousands of secrets. The later ones went only where named.", always=True)
+        yield from map(self._finished, files)
+
+    def _finished(self, file: _Searched) -> LogFile:
+        unique = name = self.redact(file.name)
+        copy = 1
+        while unique in self._names:
+            copy += 1
+            unique = f"{name} ({copy})"
+        self._names[unique] = len(self._names)
+
+        def record(kind: str, line: int) -> None:
+            self._record(Redaction(kind, unique, line))
+
+        for place in file.places:
+            record(*place)
+        if not self._known:
+            return LogFile(unique, file.chunks)
+        return LogFile(unique, redact_chunks(iter(file.chunks), self._known.find, record, self._allowance))
+
+    def _unpack(self, name: str, chunks: Chunks, depth: int) -> Iterator[_Searched]:
         head, chunks = peek(chunks, 512)
         kind = compression_of(head) or ("zip" if archives.is_zip(head) else "tar" if archives.is_tar(head) else None)
         if kind is None:
@@ -90,27 +130,25 @@ class Cleaner:
             self._count("entries", self.limits.archive_files * _ENTRIES_PER_FILE)
             if content is not None and not re.search(r"(?:^|/)(?:__MACOSX/|\._|\.DS_Store$)", path):
                 path = re.sub(r"^(?:\.{0,2}/)+", "", path.replace("\\", "/")).replace("/../", "/")
-                yield from self._unpack(_safe_name(path), content, depth + 1)
+                yield from self._unpack(self._safe_name(path), content, depth + 1)
 
-    def _text_file(self, name: str, chunks: Chunks) -> Iterator[LogFile]:
+    def _text_file(self, name: str, chunks: Chunks) -> Iterator[_Searched]:
         self._count("files", self.limits.archive_files)
-        sample, chunks = to_utf8(self._metered(chunks, "text", self.limits.text_bytes))
-        if kind := binary_kind(sample):
+        head, chunks = peek(self._metered(chunks, "text", self.limits.text_bytes), _SAMPLE_BYTES)
+        if kind := binary_kind(head):
             self._skip(name, f"is {kind}, not a text log")
-            return
-        text = _unless_blank(plain_text(chunks, lambda what: self._notice(f"{name} {what}.")))
-        if text is None:
+        elif (text := _unless_blank(plain_text(chunks))) is None:
             self._skip(name, "is empty")
-            return
-        unique, copy = name, 1
-        while unique in self._names:
-            copy += 1
-            unique = f"{name} ({copy})"
-        self._names.add(unique)
-        redacted = redact_chunks(
-            text, lambda kind, line: self._record(Redaction(kind, unique, line)), self._allowance, self._known
-        )
-        yield LogFile(unique, redacted)
+        else:
+            file = _Searched(name)
+
+            def note(kind: str, line: int) -> None:
+                if (kind, line) not in file.places and self._used["places"] <= 2 * _MAX_REDACTIONS:
+                    self._used["places"] += 1
+                    file.places[kind, line] = None
+
+            file.chunks = redact_chunks(text, learning(self._known, self._allowance.check), note, self._allowance)
+            yield file
 
     def _metered(self, chunks: Chunks, meter: str, limit: int) -> Chunks:
         for chunk in chunks:
@@ -130,12 +168,16 @@ class Cleaner:
             return
         if len(self.redactions) >= _MAX_REDACTIONS:
             self._notice(f"Every secret was removed, but only the first {_MAX_REDACTIONS:,} are listed.", always=True)
-        elif redaction not in self.redactions[-8:]:
-            self.redactions.append(redaction)
+        elif place not in self._redacted_lines or redaction not in self.redactions:
+            insort(self.redactions, redaction, key=lambda other: (self._names[other.file], other.line))
             self._redacted_lines.add(place)
 
+    def _safe_name(self, name: str) -> str:
+        printable = "".join(character for character in name[-4096:] if character.isprintable())
+        return self.redact(printable).strip()[-_MAX_NAME_CHARS:] or "log"
+
     def _skip(self, name: str, reason: str) -> None:
-        name = _safe_name(name)
+        name = self._safe_name(name)
         if not (reason == "is empty" and self._problems and self._problems[-1].startswith(f"{name} is a ")):
             self._problem(f"{name} {reason}.")
             self._notice(f"{name} {reason}, and was skipped.")
@@ -149,11 +191,6 @@ class Cleaner:
             sentence = "More files were skipped or damaged than are listed here."
         if sentence not in self.notices:
             self.notices.append(sentence)
-
-
-def _safe_name(name: str) -> str:
-    printable = "".join(character for character in name[-4096:] if character.isprintable())
-    return redact_text(printable).strip()[-_MAX_NAME_CHARS:] or "log"
 
 
 def _unless_blank(chunks: Chunks) -> Chunks | None:

@@ -1,13 +1,20 @@
 """Decompresses gzip, zstd, bzip2 and xz in bounded memory, and keeps what comes before any damage."""
 
+import bz2
+import gzip
+import io
+import lzma
 import re
 import zlib
-from collections.abc import Callable, Generator
+from functools import partial
 from typing import Any
 
-from triage.analysis.clean.chunks import CHUNK_BYTES, Chunks, Reader
+import zstandard
+
+from triage.analysis.clean.chunks import CHUNK_BYTES, Chunks, Notify, Reader
 
 _MAX_WINDOW_BYTES = 128 * 1024**2  # What `zstd --long` and `xz -9` need.
+_MAX_IDLE_BYTES = 2 * 1024**2  # More than a block of bzip2.
 _MAGIC = {
     "gzip": re.compile(rb"\x1f\x8b"),
     "zstd": re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"),
@@ -15,87 +22,72 @@ _MAGIC = {
     "xz": re.compile(rb"\xfd7zXZ\0"),
 }
 
-# Yields one frame's content, and returns the bytes after it.
-Frame = Generator[bytes, None, bytes]
-
-
-class _DamagedError(Exception):
-    pass
-
 
 def compression_of(head: bytes) -> str | None:
     return next((name for name, magic in _MAGIC.items() if magic.match(head)), None)
 
 
-def decompress(kind: str, chunks: Chunks, on_damage: Callable[[str], None]) -> Chunks:
-    source = Reader(chunks)
+def decompress(kind: str, chunks: Chunks, on_damage: Notify) -> Chunks:
+    source = _Source(chunks)
     try:
-        while True:
-            source.put_back(len((yield from _FRAMES[kind](source))))
-            head = _next_frame(source)
-            if not head:
-                return
-            if compression_of(head) != kind:
-                raise _DamagedError("followed by other data")
-    except _DamagedError as damage:
-        on_damage(str(damage))
+        if kind in ("gzip", "bzip2"):
+            file = (gzip.open if kind == "gzip" else bz2.open)(io.BufferedReader(source))
+            for chunk in iter(partial(file.read1, 65536), b""):
+                source.idle = 0
+                yield chunk
+        while source.skip_padding():
+            if kind not in ("zstd", "xz") or compression_of(source.peek(10)) != kind:
+                return on_damage("followed by other data")
+            yield from _frame(kind, source)
+    except (EOFError, OSError, zlib.error, lzma.LZMAError, zstandard.ZstdError) as error:
+        if error is source.failure:
+            raise
+        on_damage("cut off" if isinstance(error, EOFError) else "damaged")
 
 
-def _next_frame(source: Reader) -> bytes:
-    """The first bytes after any padding, left to be read."""
-    while piece := source.read(4096):
-        if rest := piece.lstrip(b"\0"):
-            source.put_back(len(rest))
-            break
-    return source.peek(10)
-
-
-def _read(source: Reader, size: int) -> bytes:
-    if piece := source.read(size):
-        return piece
-    raise _DamagedError("cut off")
-
-
-def _step(decoder: Any, error: type[Exception], *arguments: bytes | int) -> bytes:
-    try:
-        content: bytes = decoder.decompress(*arguments)
-    except error as cause:
-        raise _DamagedError("damaged") from cause
-    return content
-
-
-def _gzip(source: Reader) -> Frame:
-    decoder = zlib.decompressobj(wbits=31)
+def _frame(kind: str, source: Reader) -> Chunks:
+    """Not through the file readers: lzma's takes no limit on memory, and zstandard's is silent about a cut."""
+    decoder: Any
+    if kind == "xz":
+        decoder = lzma.LZMADecompressor(memlimit=_MAX_WINDOW_BYTES)
+    else:
+        decoder = zstandard.ZstdDecompressor(max_window_size=_MAX_WINDOW_BYTES).decompressobj()
     while not decoder.eof:
-        yield _step(decoder, zlib.error, _read(source, 8192))  # Deflate expands 1,032 times at most.
-    return decoder.unused_data
+        if kind == "xz" and not decoder.needs_input:
+            yield decoder.decompress(b"", CHUNK_BYTES)
+        elif not (piece := source.next(8192 if kind == "xz" else 256)):  # Four bytes of zstd can stand for 128 KiB.
+            raise EOFError
+        else:
+            yield decoder.decompress(piece, CHUNK_BYTES) if kind == "xz" else decoder.decompress(piece)
+    source.put_back(len(decoder.unused_data))
 
 
-def _zstd(source: Reader) -> Frame:
-    import zstandard
+class _Source(Reader, io.RawIOBase):
+    idle = 0
+    failure: OSError | None = None  # A broken connection is not a damaged file.
 
-    decoder = zstandard.ZstdDecompressor(max_window_size=_MAX_WINDOW_BYTES).decompressobj()
-    while not decoder.eof:
-        yield _step(decoder, zstandard.ZstdError, _read(source, 256))  # Four bytes can stand for 128 KiB.
-    return decoder.unused_data
+    def readable(self) -> bool:
+        return True
 
+    def readinto(self, buffer: Any) -> int:
+        if self.idle > _MAX_IDLE_BYTES:  # gzip reads names and padding a byte at a time, for as long as they last.
+            raise gzip.BadGzipFile
+        piece = self.next(len(buffer))
+        buffer[: len(piece)] = piece
+        self.idle += len(piece)
+        return len(piece)
 
-def _bzip2(source: Reader) -> Frame:
-    import bz2
+    def peek(self, size: int) -> bytes:
+        try:
+            return super().peek(size)
+        except OSError as error:
+            self.failure = error
+            raise
 
-    return _with_output_limit(bz2.BZ2Decompressor(), OSError, source)
-
-
-def _xz(source: Reader) -> Frame:
-    import lzma
-
-    return _with_output_limit(lzma.LZMADecompressor(memlimit=_MAX_WINDOW_BYTES), lzma.LZMAError, source)
-
-
-def _with_output_limit(decoder: Any, error: type[Exception], source: Reader) -> Frame:
-    while not decoder.eof:
-        yield _step(decoder, error, _read(source, 8192) if decoder.needs_input else b"", CHUNK_BYTES)
-    return bytes(decoder.unused_data)
-
-
-_FRAMES = {"gzip": _gzip, "zstd": _zstd, "bzip2": _bzip2, "xz": _xz}
+    def skip_padding(self) -> bool:
+        """Whether anything follows it."""
+        while piece := self.next(4096):
+            if rest := piece.lstrip(b"\0"):
+                self.put_back(len(rest))
+                return True
+        return False

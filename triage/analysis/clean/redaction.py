@@ -1,42 +1,45 @@
-"""Replaces secrets in a stream. Native code finds the few places worth a look; Python sees only those."""
+"""Replaces secrets in a stream or a string."""
 
-from collections.abc import Callable, Sequence
-from functools import cache
-from operator import itemgetter
+from collections.abc import Callable, Iterable, Iterator
 
-from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
-
-from triage.analysis.clean import named_secrets, seams, secret_shapes
 from triage.analysis.clean.allowance import Allowance
 from triage.analysis.clean.chunks import Chunks, cut_before
-from triage.analysis.clean.secret_values import MARKER, Detector, Secret
+from triage.analysis.clean.known import Known
+from triage.analysis.clean.search import Secret, find_secrets
+from triage.analysis.clean.values import MARKER
 from triage.analysis.text import count_line_ends
 
-# The end of a chunk waits for the next one, so that a detector always sees this far ahead, and a little behind.
+EARLIER = "already-redacted"  # The kind of a marker from an earlier cleaning, such as that of `triage upload`.
+# The end of a chunk waits for the next one, so that a search always sees this far ahead, and a little behind.
 _AHEAD_BYTES = 48 * 1024
-_BEHIND_BYTES = 2048
-_HITS_BETWEEN_CHECKS = 256
+_BEHIND_BYTES = 8 * 1024
+
+Finder = Callable[[bytes, int], Iterable[Secret]]
 
 
-def redact_text(text: str, known: set[bytes] | None = None) -> str:
+def redact_text(text: str, known: Known | None = None) -> str:
     """For short text that does not come from a log: a label, a name, a note."""
-    data = text.encode(errors="replace")
-    secrets, known = _find(data, len(data), lambda: None), set() if known is None else known
-    _learn(known, data, secrets)
-    data = _replace(data, secrets)
-    for value in sorted(known, key=len, reverse=True):
-        data = data.replace(value, MARKER)
-    return data.decode(errors="replace")
+    data, known = text.encode(errors="replace"), Known() if known is None else known
+    data = _replace(data, _merged(learning(known, lambda: None)(data, len(data))))
+    return _replace(data, _merged(known.find(data, len(data))) if known else []).decode(errors="replace")
 
 
-def _learn(known: set[bytes], data: bytes, secrets: list[Secret]) -> None:
-    if len(known) < 10_000:
-        known.update(data[start:end] for start, end, _ in secrets if end - start >= 8)
+def learning(known: Known, check: Callable[[], None]) -> Finder:
+    """Finds secrets by their names, shapes and places, and adds them to `known`."""
+
+    def find(data: bytes, limit: int) -> Iterator[Secret]:
+        secrets = list(find_secrets(data, limit, check))
+        for secret in reversed(secrets):
+            known.add(secret.value, secret.kind)
+        yield from secrets
+        position = 0
+        while (position := data.find(MARKER, position, limit) + len(MARKER)) >= len(MARKER):
+            yield Secret(position - len(MARKER), position, EARLIER)
+
+    return find
 
 
-def redact_chunks(
-    chunks: Chunks, record: Callable[[str, int], None], allowance: Allowance, known: set[bytes]
-) -> Chunks:
+def redact_chunks(chunks: Chunks, find: Finder, record: Callable[[str, int], None], allowance: Allowance) -> Chunks:
     """`record` is told the kind and the line of each secret. No line end is added or removed."""
     held, line = b"", 1
     for chunk in chunks:
@@ -44,65 +47,27 @@ def redact_chunks(
         if len(held) > 4 * _AHEAD_BYTES:
             cut = cut_before(held, len(held) - _AHEAD_BYTES)
             with allowance.spent_on(cut):
-                secrets = _find(held, cut + _BEHIND_BYTES, allowance.check)
-            _learn(known, held, secrets)
+                secrets = _merged(find(held, cut + _BEHIND_BYTES))
             _report(held, secrets, line, record)
-            line += count_line_ends(held[:cut])
             for secret in secrets:
                 if secret.start < cut < secret.end:
                     cut = secret.end
             cut += sum(len(MARKER) - (secret.end - secret.start) for secret in secrets if secret.end <= cut)
             held = _replace(held, secrets)
-            yield held[:cut]
-            held = held[cut:]
+            done, held = held[:cut], held[cut:]
+            line += count_line_ends(done)
+            yield done
     if held:
         with allowance.spent_on(len(held)):
-            secrets = _find(held, len(held), allowance.check)
-        _learn(known, held, secrets)
+            secrets = _merged(find(held, len(held)))
         _report(held, secrets, line, record)
         yield _replace(held, secrets)
 
 
-@cache
-def _filter() -> tuple[BytesAhoCorasick, list[Detector | None], list[seams.Finder | None]]:
-    """The automaton, and for each literal its detector and the finder of the seams that it suggests."""
-    detectors: dict[bytes, Detector | None] = {**named_secrets.DETECTORS, **secret_shapes.DETECTORS}
-    detectors |= dict.fromkeys((*named_secrets.ROUTINE, *seams.SIGNS))
-    automaton = BytesAhoCorasick(list(detectors), MatchKind.LeftmostLongest, Implementation.DFA)
-    return automaton, list(detectors.values()), list(map(seams.finder_for, detectors))
-
-
-def _find(
-    data: bytes, limit: int, check: Callable[[], None], finders: Sequence[seams.Finder] = seams.FINDERS
-) -> list[Secret]:
-    """The secrets whose literal is before `limit`, in order and without overlaps."""
-    automaton, detectors, finder_of = _filter()
-    hits = automaton.find_matches_as_indexes(memoryview(data.lower())[:limit])
-    present = set(map(itemgetter(0), hits))
-    suggested = {finder_of[index] for index in present}
-    for index, finder in enumerate(finders):
-        if finder in suggested and (spans := finder(data)):
-            closed = seams.Closed(data, spans)
-            secrets = _find(closed.text, closed.position_of(limit), check, finders[index + 1 :])
-            return [piece for secret in secrets for piece in closed.pieces_of(secret)]
-    if not any(detectors[index] for index in present):
-        return []
-    found, covered = [], range(0)
-    for count, (index, start, end) in enumerate([hit for hit in hits if detectors[hit[0]]]):
-        if count % _HITS_BETWEEN_CHECKS == 0:
-            check()
-        if (detector := detectors[index]) and start not in covered:
-            for secret in detector(data, start, end):
-                covered = range(secret.start + 1, secret.end)
-                found.append(secret)
-    return _merged(found)
-
-
-def _merged(found: list[Secret]) -> list[Secret]:
+def _merged(found: Iterable[Secret]) -> list[Secret]:
     merged: list[Secret] = []
     # Of two finds of the same text, the later one knows its shape, and names it better.
-    found.reverse()
-    for secret in sorted(found, key=lambda secret: (secret.start, -secret.end)):
+    for secret in sorted(list(found)[::-1], key=lambda secret: (secret.start, -secret.end)):
         if merged and secret.start < merged[-1].end:
             merged[-1] = merged[-1]._replace(end=max(secret.end, merged[-1].end))
         else:

@@ -4,7 +4,7 @@ import os
 import sys
 import time
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -89,9 +89,13 @@ class Client:
         self.patience = patience
         self.deadline = time.monotonic() + patience
 
-    def send(self, parcel: Parcel, labels: Sequence[str], *, wait: bool, progress: bool = False) -> Report:
+    def send(self, parcel: Parcel, *, wait: bool, progress: bool = False) -> Report:
         headers = {**parcel.headers, "Idempotency-Key": str(uuid.uuid4())}
-        query = {"name": parcel.name, "label": labels, "wait": int(min(SERVER_SIDE_WAIT, self.patience / 2)) * wait}
+        query = {
+            "name": parcel.name,
+            "label": parcel.labels,
+            "wait": int(min(SERVER_SIDE_WAIT, self.patience / 2)) * wait,
+        }
 
         def post(http: httpx.Client) -> httpx.Response:
             content = self._read(parcel, progress and sys.stderr.isatty())

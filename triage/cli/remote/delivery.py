@@ -1,6 +1,5 @@
 """Sends a parcel, and says what went wrong instead of raising: our outage must never hide the user's failure."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from triage.analysis.changes import Change
@@ -18,9 +17,9 @@ class Delivery:
     refused: bool = False
 
 
-def deliver(client: Client, parcel: Parcel, labels: Sequence[str], *, wait: bool, progress: bool = False) -> Delivery:
+def deliver(client: Client, parcel: Parcel, *, wait: bool, progress: bool = False) -> Delivery:
     try:
-        report = client.send(parcel, labels, wait=wait, progress=progress)
+        report = client.send(parcel, wait=wait, progress=progress)
     except NotSent as error:
         say(f"the upload failed: {error}.")
         return Delivery(refused=isinstance(error, Refused))

@@ -6,8 +6,6 @@ from string import Template
 
 import click
 
-from triage.analysis.clean import redact_text
-
 # For the variable that marks each service: its labels, each with templates of which the first complete one counts.
 _SERVICES = {
     "GITHUB_ACTIONS": {
@@ -53,7 +51,7 @@ def _collect(_context: click.Context, _parameter: click.Parameter, pairs: tuple[
         if not key or not equals:
             raise click.BadParameter("write it as KEY=VALUE, for example deployment=chat-prod.")
         labels[key] = value
-    return [redact_text(f"{key}={value}") for key, value in labels.items() if value]
+    return [f"{key}={value}" for key, value in labels.items() if value]  # Redacted with the logs, by `pack`.
 
 
 label_option = click.option(

@@ -4,7 +4,7 @@ import gzip
 import os
 import tempfile
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import BinaryIO
@@ -23,6 +23,7 @@ class Parcel:
     headers: dict[str, str]
     redactions: list[Redaction]
     notices: list[str]
+    labels: list[str]
 
     def diagnose_here(self) -> Diagnosis:
         """From the parcel and not the files, because standard input cannot be read again."""
@@ -41,9 +42,11 @@ class Parcel:
 
 
 @contextmanager
-def pack(logs: Iterable[tuple[str, BinaryIO]]) -> Iterator[Parcel]:
+def pack(logs: Iterable[tuple[str, BinaryIO]], labels: Sequence[str] = ()) -> Iterator[Parcel]:
     """One file goes as gzip. Several go as a zip, which unlike a multipart form keeps the folders in their names."""
     cleaner = Cleaner()
+    for label in labels:
+        cleaner.learn(label)
     with tempfile.TemporaryFile() as first, tempfile.TemporaryFile() as several:
         files = cleaner.incident(logs)
         file = next(files)
@@ -62,7 +65,7 @@ def pack(logs: Iterable[tuple[str, BinaryIO]]) -> Iterator[Parcel]:
                     _add(archive, file.name, file.chunks)
             name, body, headers = "logs.zip", several, {"Content-Type": "application/zip"}
         headers["Content-Length"] = str(body.seek(0, os.SEEK_END))
-        yield Parcel(name, body, headers, cleaner.redactions, cleaner.notices)
+        yield Parcel(name, body, headers, cleaner.redactions, cleaner.notices, list(map(cleaner.redact, labels)))
 
 
 def _add(archive: zipfile.ZipFile, name: str, chunks: Iterable[bytes]) -> None:

@@ -1,0 +1,68 @@
+"""Reads the value at a place, and judges whether it is a secret."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from triage.analysis.clean.patterns import compiled
+
+MARKER = b"[redacted]"
+
+_RUN = re.compile(rb"[A-Za-z0-9]{8,}")
+_SYLLABLES = re.compile(rb"[A-Z]?[a-z]{3,}(?<=[A-Za-z]{4})|[A-Z]{4,}")
+_UNSPEAKABLE = re.compile(rb"(?i)[^aeiouy]{5}|^[^aeiouy]+$|[qjxz][^aeiouyw].*[qjxz]")
+_IN_GROUPS = re.compile(rb"(?=.{10})(?:.*(?:[a-z\d][A-Z]|[!@#$%^&*]).*|(?:(?=[a-z]*\d)\w{4,}+-?){3,})")
+_TURN = re.compile(rb"[a-z](?=[A-Z])|[A-Za-z](?=\d)|\d(?=[A-Za-z])")
+
+
+def values_at(text: bytes, position: int, *, several: bool = False) -> Iterator[tuple[int, int]]:
+    """The value that starts here, and those after it if it opens a list or `several` may follow."""
+    opening = compiled("<<OPENING>>").match(text, position)
+    assert opening
+    position = opening.end()
+    while found := compiled("<<VALUE>>").match(text, position):
+        start, end = found.span("bare" if found["bare"] else "quoted")
+        if found["bare"]:  # A bracket that the value did not open is not its own.
+            while end > start and (
+                text[end - 1] in b",;."
+                or any(text[end - 1] == pair[1] and pair[0] not in text[start:end] for pair in (b"()", b"[]", b"{}"))
+            ):
+                end -= 1
+        yield start, end
+        onward = "<<NEXT_ITEM>>" if opening["list"] else "<<NEXT_WORD>>" if several else None
+        if not (onward and (gap := compiled(onward).match(text, found.end()))):
+            return
+        position = gap.end()
+
+
+@lru_cache(maxsize=256)
+def is_placeholder(value: bytes) -> bool:
+    """Null, already masked, a variable, or the path of the file that holds the secret."""
+    return compiled("(?i:<<PLACEHOLDER>>)").fullmatch(value) is not None
+
+
+@lru_cache(maxsize=256)
+def is_secret(value: bytes, doubt: int) -> bool:
+    if is_placeholder(value):
+        return False
+    if doubt <= 0:
+        return True
+    if len(value) < (6, 8, 12)[min(doubt, 3) - 1] or compiled("<<ORDINARY>>").fullmatch(value):
+        return False
+    return looks_random(value) or (doubt == 1 and compiled("<<ODD>>").fullmatch(value) is not None)
+
+
+@lru_cache(maxsize=256)
+def looks_random(value: bytes) -> bool:
+    if compiled("<<ORDINARY>>").fullmatch(value):
+        return False
+    # Symbols and short groups, as in `Xk2!vB9#qL` or `a1B2-c3D4`, are no part of the question.
+    runs = _RUN.findall(value) or _RUN.findall(
+        re.sub(rb"[!@#$%^&*+/=_?~-]", b"", value) if _IN_GROUPS.fullmatch(value) else b""
+    )
+    for run in runs:
+        spoken = sum(len(word) for word in _SYLLABLES.findall(run) if not _UNSPEAKABLE.search(word))
+        turns = len(_TURN.findall(run))
+        if not run.isdigit() and spoken < len(run) * (0.75 if turns > 4 else 0.5) and (turns > 1 or len(run) >= 12):
+            return True
+    return False
