@@ -205,6 +205,16 @@ password: "a b, @@"
 passphrase: red @@ horse
 export HF_TOKEN=@@⏎@@
 export HF_TO⏎KEN=@@
+bindpw @@
+huggingface_hub.login('@@', add_to_git_credential=True)
+E       assert '@@' == api_key
+  ~ api_key = "@@" -> "@@"
+expected token @@ but got @@
++ cf auth ci @@
++ codecov -t @@
++ etcdctl --user root:@@ get a
++ '[' x@@ = x ']'
+proxy ci:@@@proxy.example:3128
 using hf_abCD⏎@@ now
 vllm serve m --api-k⏎ey @@
 """

@@ -15,7 +15,7 @@ from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
 from triage.analysis.clean.patterns import compiled
 from triage.analysis.clean.search import Secret
-from triage.analysis.clean.values import is_secret, looks_random
+from triage.analysis.clean.values import is_secret
 
 _MOST_BYTES_A_KIND = 128 * 1024  # So that a signature on each request cannot crowd out the one password.
 _MOST_BYTES = 512 * 1024
@@ -105,5 +105,5 @@ def _pieces(data: bytes, position: int, value: bytes, offset: int) -> list[tuple
         for at, part, gap in ((before, head, data[before:start]), (after, tail, data[end:after]))
         if at >= 0 and len(part) > 2 and (b"\n" in gap or b"\\n" in gap)
     ]
-    is_most = end - start >= len(value) - 2 >= 10 or (end - start >= _PIECE and looks_random(data[start:end]))
+    is_most = end - start >= len(value) - 2 >= 10 or (end - start >= _PIECE and is_secret(data[start:end], 3))
     return [(start, end), *others] if others or is_most else []

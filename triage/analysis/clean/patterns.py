@@ -70,5 +70,4 @@ _COMMANDS = [
     Entry(f"(?:{command})<<ARGS>>(?:{before})", "password", sign=command)
     for command, before in _DATA["commands"].items()
 ]
-# Of two finds of the same text, the later one names it.
 FORMS = [*_COMMANDS, *(Entry(**entry) for entry in _DATA["forms"]), *SHAPES]

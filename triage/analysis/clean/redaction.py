@@ -67,7 +67,7 @@ def redact_chunks(chunks: Chunks, find: Finder, record: Callable[[str, int], Non
 def _merged(found: Iterable[Secret]) -> list[Secret]:
     merged: list[Secret] = []
     # Of two finds of the same text, the later one knows its shape, and names it better.
-    for secret in sorted(list(found)[::-1], key=lambda secret: (secret.start, -secret.end)):
+    for _, secret in sorted({(secret.start, -secret.end): secret for secret in found}.items()):
         if merged and secret.start < merged[-1].end:
             merged[-1] = merged[-1]._replace(end=max(secret.end, merged[-1].end))
         else:

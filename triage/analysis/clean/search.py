@@ -54,9 +54,11 @@ def find_secrets(data: bytes, limit: int, check: Callable[[], None]) -> Iterator
 
 
 def _finds(text: bytes) -> dict[Span, str]:
-    """With their kinds."""
-    forms = (_in_form(text, FORMS[index]) for index in sorted(_signs().Match(text) or ()))
-    return {(start, end): kind for start, end, kind in chain(named_secrets(text), *forms)}
+    """With their kinds. Of two finds of the same text, the later one names it."""
+    forms = [FORMS[index] for index in sorted(_signs().Match(text) or ())]
+    guesses = (_in_form(text, form) for form in forms if form.doubt)
+    sure = (_in_form(text, form) for form in forms if not form.doubt)
+    return {(start, end): kind for start, end, kind in chain(*guesses, named_secrets(text), *sure)}
 
 
 def _in_form(text: bytes, form: Entry) -> Iterator[Find]:

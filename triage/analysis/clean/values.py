@@ -49,7 +49,9 @@ def is_secret(value: bytes, doubt: int) -> bool:
         return True
     if len(value) < (6, 8, 12)[min(doubt, 3) - 1] or compiled("<<ORDINARY>>").fullmatch(value):
         return False
-    return looks_random(value) or (doubt == 1 and compiled("<<ODD>>").fullmatch(value) is not None)
+    return looks_random(value) or (
+        doubt < 3 and bool(compiled("<<ODD>>" if doubt == 1 else "<<CHOSEN>>").fullmatch(value))
+    )
 
 
 @lru_cache(maxsize=256)
@@ -60,9 +62,14 @@ def looks_random(value: bytes) -> bool:
     runs = _RUN.findall(value) or _RUN.findall(
         re.sub(rb"[!@#$%^&*+/=_?~-]", b"", value) if _IN_GROUPS.fullmatch(value) else b""
     )
-    for run in runs:
-        spoken = sum(len(word) for word in _SYLLABLES.findall(run) if not _UNSPEAKABLE.search(word))
-        turns = len(_TURN.findall(run))
-        if not run.isdigit() and spoken < len(run) * (0.75 if turns > 4 else 0.5) and (turns > 1 or len(run) >= 12):
-            return True
-    return False
+    return any(map(_is_random_run, runs))
+
+
+def _is_random_run(run: bytes) -> bool:
+    """It turns often between cases and digits, or little of it can be spoken."""
+    turns = len(_TURN.findall(run))
+    if turns >= max(4, len(run) / 4):
+        return True
+    spoken = sum(len(word) for word in _SYLLABLES.findall(run) if not _UNSPEAKABLE.search(word))
+    share = 0.7 if turns > 1 and len(run) >= 16 and not run.isalpha() else 0.5
+    return not run.isdigit() and spoken < len(run) * share and (turns > 1 or len(run) >= 12)
