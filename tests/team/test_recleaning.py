@@ -32,9 +32,7 @@ from triage.sharing.links import create_share
 pytestmark = pytest.mark.django_db(transaction=True)
 
 SECRET = "k" + secrets.token_hex(8)[::-1] + "Z"
-LOG = f"$ vllm serve Qwen/Qwen3-32B --api-key {SECRET}\n" + unknown_crash_log(
-    f"the gate refused api_key={SECRET} twice"
-)
+LOG = f"$ vllm serve Qwen/Qwen3-32B --api-key {SECRET}\n" + unknown_crash_log(f"the gate refused {SECRET} twice")
 
 
 @pytest.fixture
@@ -87,7 +85,7 @@ def test_every_copy_goes_and_nothing_leaves_meanwhile(client, project, owner, st
     Report.objects.update(cleaning_version=1)
     save(project, owner, rule(error="refused KEY twice", example="RuntimeError: the gate refused KEY twice"))
     for model, field in (TeamRule, "yaml"), (TeamRule, "data_json"), (Backtest, "yaml"):
-        model.objects.update(**{field: Replace(field, Value("KEY"), Value(f"api_key={SECRET}"))})
+        model.objects.update(**{field: Replace(field, Value("KEY"), Value(SECRET))})
     Report.objects.update(cleaning_version=0)
     url, old_objects = create_share(report, include_log=True).get_absolute_url(), objects_of(report)
     assert {"Report", "Analysis", "Label", "Issue", "Note", "TeamRule", "Backtest", "Delivery"} == set(holders())
@@ -102,7 +100,7 @@ def test_every_copy_goes_and_nothing_leaves_meanwhile(client, project, owner, st
     for page in (*PAGES, *LOG_PAGES):
         assert SECRET not in text_of(client.get(url + page))
     assert list(Issue.objects.values_list("pk", "count", "rule")) == [(report.issue_id, 1, "our-keeper")]
-    assert "refused api_key=[redacted]" in json.loads(Delivery.objects.get().body)["data"]["issue"]["title"]
+    assert "refused [redacted]" in json.loads(Delivery.objects.get().body)["data"]["issue"]["title"]
     assert TeamRule.objects.get().yaml.startswith("# Ask the night shift.\n- id: our-keeper\n")
     assert any(each.line == 1 for each in Report.objects.get().diagnosis.redactions)
 
@@ -114,7 +112,7 @@ def test_a_report_whose_log_has_expired_is_cleaned_from_its_facts(project, store
     upgrade(project)
     report = Report.objects.get()
     assert (holders(), report.is_clean, report.diagnosis.root_cause.line) == ([], True, 10)
-    assert report.title == "RuntimeError: the gate refused api_key=[redacted] twice"
+    assert report.title == "RuntimeError: the gate refused [redacted] twice"
 
 
 def test_a_waiting_report_is_cleaned_before_it_is_announced(project, stored):
