@@ -240,6 +240,7 @@ docker run -v /etc/passwd:/etc/passwd:ro -e PWD=/workspace image
 prompt: <|START_OF_TURN_TOKEN|><|CHATBOT_TOKEN|>hello
 DUMMY_TOKEN = 100
 decode_url=http://10.0.0.4:7699@0 failed
+no pad token for Qwen2ForCausalLM or DeepseekV3ForCausalLM, so use the token of Qwen2ForCausalLM
 KeyError: 'Qwen2ForCausalLM'
 Args { max_total_tokens: Some(2048), api_key: None, tokenizer_config_path: None, ngrok_authtoken: None }
     api_key: None,
