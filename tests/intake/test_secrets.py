@@ -144,6 +144,12 @@ def test_a_flood_of_names_without_values_is_kept():
     assert clean(text) == text
 
 
+@pytest.mark.parametrize("filler", ['"', " ", "\\", "a/", "| ", "[1", '{"log":"'])
+def test_long_runs_near_a_name_are_searched_within_the_limit(filler):
+    text = "1741078800000,x\ntoken:\n" + filler * (200_000 // len(filler)) + " end\n"
+    assert clean(text) == text
+
+
 def test_text_that_takes_too_long_to_search_is_refused():
     with pytest.raises(LimitExceeded, match="TRIAGE_MAX_REDACTION_SECONDS"):
         clean("password=hunter2\n" * 1000, Cleaner(Limits(redaction_seconds=0)))

@@ -26,10 +26,11 @@ class Limits:
         metadata=_about("nested layers of packing", "A .tar.gz is two. Stops archives that contain themselves."),
     )
     redaction_seconds: int = field(
-        default=1,
+        default=5,
         metadata=_about(
             "CPU seconds for each megabyte in the search for secrets",
-            "A log needs a few milliseconds. Stops text that is made of little but names of credentials.",
+            "A log needs a few milliseconds, or two seconds with a secret on each line. "
+            "Stops text that is made to be slow.",
         ),
     )
     labels: int = field(

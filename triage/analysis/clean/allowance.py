@@ -6,7 +6,7 @@ from time import thread_time
 
 from triage.analysis.limits import Limits
 
-_FREE_MEGABYTES = 5  # A small log is never refused.
+_FREE_MEGABYTES = 1  # A small log is never refused.
 
 
 class Allowance:

@@ -32,7 +32,7 @@ _SPELT_CODES = (
     (b"#", rb"#033\[[0-9;]*+[mK]"),
     (b"^", rb"\^\[\[[0-9;]*+[mK]"),
     (b"\x9b", r"␛\[[0-9;]*+[mK]".encode()),
-    (b"\xef", "\ufeff".encode()),
+    (b"\xbb", "\ufeff".encode()),
     (b"\xbd", "\ufffd\\[[0-9;]*+[mK]".encode()),
 )
 
@@ -50,11 +50,9 @@ def binary_kind(head: bytes) -> str | None:
 
 
 def plain_text(chunks: Chunks) -> Chunks:
-    """Chunks of valid UTF-8 that end where lines do. Without its NULs, the ASCII in UTF-16 is UTF-8 too."""
-    pieces = (chunk[start : start + _PIECE_BYTES] for chunk in chunks for start in range(0, len(chunk), _PIECE_BYTES))
-    texts = codecs.iterdecode(pieces, "utf-8-sig", "ignore")
+    """Chunks of valid UTF-8 that end where lines do."""
     has_line_feeds = False
-    for chunk in _at_line_ends(gathered(text.replace("\0", "").encode() for text in texts)):
+    for chunk in _at_line_ends(_decoded(gathered(chunks))):
         chunk = _without_codes(chunk)
         has_line_feeds = has_line_feeds or b"\n" in chunk
         if b"\r" in chunk and not has_line_feeds:
@@ -63,6 +61,15 @@ def plain_text(chunks: Chunks) -> Chunks:
             chunk = chunk.replace(b"\r\n", b"\n")
             chunk = re.sub(rb"\r(?<!\r\r)\r*+\n", b"\n", chunk) if _CRLF.search(chunk) else chunk
         yield chunk
+
+
+def _decoded(chunks: Chunks) -> Chunks:
+    """Without its NULs, the ASCII in UTF-16 is UTF-8 too."""
+    decode = codecs.getincrementaldecoder("utf-8-sig")("ignore").decode
+    for chunk in chunks:
+        pieces = (decode(chunk[start : start + _PIECE_BYTES]).encode() for start in range(0, len(chunk), _PIECE_BYTES))
+        text = b"".join(pieces)
+        yield text.translate(None, b"\0") if b"\0" in text else text
 
 
 def _at_line_ends(chunks: Chunks) -> Chunks:

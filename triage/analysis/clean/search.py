@@ -1,6 +1,6 @@
 """Finds the secrets in a piece of text. RE2 finds the few places worth a look; Python sees only those."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
@@ -16,6 +16,7 @@ _SECONDS_A_FORM = 5
 _LINES_AROUND = 4
 _BYTES_A_LINE = 256  # Of longer lines, fewer are read.
 _LONGEST_REGION = 16 * 1024  # Before a new one is begun.
+_ANY_SIGN = "|".join([*(form.sign for form in FORMS if form.sign), "<<NAME_SIGN>>"])
 _WHOLE_WORD = "|".join(["<<WHOLE_WORD>>", *(shape.sign for shape in SHAPES)])
 
 
@@ -74,7 +75,7 @@ def _in_form(text: bytes, form: Entry) -> Iterator[Find]:
 
 def _places(data: bytes, limit: int, check: Callable[[], None]) -> Iterator[_Place]:
     position = 0
-    while (found := fast(_any_sign()).search(data, position)) and (start := found.start()) < limit:
+    while (found := fast(_ANY_SIGN).search(data, position)) and (start := found.start()) < limit:
         check()
         first, last = name_around(data, start)
         position = max(start + 3, found.end() - 200)
@@ -131,15 +132,3 @@ def _signs() -> Any:
         signs.Add(expanded(form.sign or form.near).encode())
     signs.Compile()
     return signs
-
-
-@cache
-def _any_sign() -> str:
-    named = f"<<SURE_SIGN>>{_other_than(('None', 'null', 'True', 'False'))}|<<NAME_SIGN>>"
-    return "|".join([*(form.sign for form in FORMS if form.sign), named])
-
-
-def _other_than(words: Iterable[str]) -> str:
-    """The start of any word but these, whose first letters differ. RE2 has no negative look-ahead."""
-    starts = [f"{word[:size]}[^{word[size]}]" for word in words for size in range(1, len(word))]
-    return f"(?:[^\\s{''.join(word[0] for word in words)}\"'=:,\\\\]|{'|'.join(starts)})"

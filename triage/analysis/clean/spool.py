@@ -4,12 +4,15 @@ import hashlib
 import os
 import tempfile
 import weakref
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import IO
 
 import zstandard
 
 from triage.analysis.clean.chunks import Chunks
 
-_LEVEL = 1
+_LEVEL = -1
 _PLAIN_BYTES = 8 * 1024**2
 _PACKED_BYTES = 8 * 1024**2
 
@@ -18,22 +21,30 @@ class Spool:
     """In memory, then compressed, then in a file without a name, under a key that is never written down."""
 
     def __init__(self) -> None:
-        self._size = 0
+        self._size = self._kept = 0
         self._key = os.urandom(32)
-        self._file = tempfile.SpooledTemporaryFile(_PACKED_BYTES)  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
+
+    @cached_property
+    def _file(self) -> IO[bytes]:
+        file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, file.close)
+        return file
 
     def hold(self, chunks: Chunks) -> Chunks:
         """Reads the chunks now, and gives them back later."""
         held = [self._put(chunk) for chunk in chunks]
-        return (entry if isinstance(entry, bytes) else self._get(*entry) for entry in held)
+        return (get() for get in held)
 
-    def _put(self, chunk: bytes) -> bytes | tuple[int, int]:
+    def _put(self, chunk: bytes) -> Callable[[], bytes]:
         self._size += len(chunk)
         if self._size <= _PLAIN_BYTES:
-            return chunk
+            return lambda: chunk
+        packed = zstandard.compress(chunk, _LEVEL)
+        self._kept += len(packed)
+        if self._kept <= _PACKED_BYTES:
+            return partial(zstandard.decompress, packed)
         offset = self._file.seek(0, os.SEEK_END)
-        return offset, self._file.write(self._masked(zstandard.compress(chunk, _LEVEL), offset))
+        return partial(self._get, offset, self._file.write(self._masked(packed, offset)))
 
     def _get(self, offset: int, size: int) -> bytes:
         self._file.seek(offset)

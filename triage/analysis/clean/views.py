@@ -88,11 +88,11 @@ def _cri_seams(data: bytes) -> Iterator[Edit]:
 def readings(text: bytes, splits_a_word: Callable[[bytes, bytes], bool]) -> tuple[View, View, View]:
     """Unescaped; then also without prefixes; then also unwrapped."""
     plain = View(text)
-    if b"<" in text or b"&" in text:
+    if fast("<<TAG>>|<<ENTITY>>").search(text):
         plain = plain.sub("<<TAG>>").sub("<<ENTITY>>", _entity)
     if fast("<<CSV>>").search(plain.text):
         plain = plain.sub("<<CSV_REST>>", b"\v").sub("<<CSV_FRAME>>").sub('""', b'"')
-    if b"\\" in text or b"\r" in text or not plain.text.isascii():
+    if fast(r"[\\\r]|\xc2\xa0|\xe2[\x94\x95]").search(plain.text):
         plain = plain.sub("<<ESCAPE>>", _unescaped)
     plain = plain.sub("<<COLOUR>>") if fast("<<COLOUR>>").search(plain.text) else plain
     bare = plain.sub("<<RECORD_FRAME>>", b"\n") if fast("<<RECORD>>").search(plain.text) else plain
