@@ -115,8 +115,8 @@ def _as_record(value: Any, columns: list[Any]) -> dict[str, Any]:
             return value
         case [{"field": _}, *_]:  # CloudWatch Logs Insights
             return {str(cell.get("field")): cell.get("value") for cell in value if isinstance(cell, dict)}
-        case [str(time), str(line), *_] if len(time) == 19 and time.isdecimal():  # Loki
-            return {"tsNs": time, "line": line}
+        case [str(time), str(line), *_] if re.fullmatch(r"\d{19}|\d*\[redacted]", time):  # Loki
+            return {"tsNs": time.partition("[")[0], "line": line}
         case [first, *_] if len(value) == len(columns) and not isinstance(first, list):  # Azure, Splunk
             names = (column.get("name") if isinstance(column, dict) else column for column in columns)
             return dict(zip(map(str, names), value, strict=True))
