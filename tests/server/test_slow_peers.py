@@ -168,7 +168,7 @@ def test_steady_transfers_may_take_many_times_the_deadline_and_a_silent_reader_m
 
 @pytest.mark.parametrize("kind", ["nothing", "head", "body", "refused body"])
 def test_a_crowd_of_slow_senders_holds_up_nobody(plain, kind):
-    with plain.client(kind) as api, crowd(plain, BEGINNINGS[kind](plain.token(kind))) as peers:
+    with plain.client("crowd") as api, crowd(plain, BEGINNINGS[kind](plain.token("crowd"))) as peers:
         with trickling(peers[::2] if kind != "nothing" else []):
             assert_the_site_answers(plain, api)
         if kind == "body":  # None was dropped to make room.
@@ -197,11 +197,11 @@ def test_nor_do_silent_browsers_use_up_the_connections_to_postgresql(start_serve
 
 def test_a_crowd_that_waits_for_a_report_holds_up_nobody(plain):
     worker = next(pid for pid, words in descendants(plain.process.pid).items() if words.endswith("part worker"))
-    with plain.client("waiting") as api, contextlib.ExitStack() as stack:
+    with plain.client("crowd") as api, contextlib.ExitStack() as stack:
         os.killpg(os.getpgid(worker), signal.SIGSTOP)
         try:
             report = api.post(REPORTS, content=healthy_log()).json()["id"]
-            request = head(plain.token("waiting"), line=f"GET {REPORTS}/{report}?wait=60").encode()
+            request = head(plain.token("crowd"), line=f"GET {REPORTS}/{report}?wait=60").encode()
             peers = stack.enter_context(crowd(plain, request))
             assert_the_site_answers(plain, api)
         finally:
@@ -211,10 +211,10 @@ def test_a_crowd_that_waits_for_a_report_holds_up_nobody(plain):
 
 def test_a_crowd_that_never_reads_its_downloads_holds_up_nobody_and_takes_bounded_memory(plain):
     log = ROUTINE * 100_000
-    with plain.client("readers") as api:
+    with plain.client("crowd") as api:
         address = f"{REPORTS}/{api.post(REPORTS, content=log).json()['id']}/log"
         before = web_memory(plain)
-        with crowd(plain, head(plain.token("readers"), line=f"GET {address}").encode()):
+        with crowd(plain, head(plain.token("crowd"), line=f"GET {address}").encode()):
             assert_the_site_answers(plain, api)
             assert web_memory(plain) - before < CROWD * 1.5 * 2**20  # Each that is served holds three times that.
             assert api.get(address, timeout=25).content == log  # It takes the place of one of them.
@@ -223,9 +223,9 @@ def test_a_crowd_that_never_reads_its_downloads_holds_up_nobody_and_takes_bounde
 def test_a_stalled_upload_is_not_unpacked_and_leaves_nothing_on_the_disk(plain):
     secret = "hf_" + "Qx7" * 12
     packed = gzip.compress(f"HF_TOKEN={secret}\n".encode() + ROUTINE * 200_000)
-    request = head(plain.token("packed"), "Content-Encoding: gzip", f"Content-Length: {len(packed)}").encode()
+    request = head(plain.token("crowd"), "Content-Encoding: gzip", f"Content-Length: {len(packed)}").encode()
     before = web_memory(plain)
-    with plain.client("packed") as api, crowd(plain, request + packed[:-10], 100):
+    with plain.client("crowd") as api, crowd(plain, request + packed[:-10], 100):
         assert_the_site_answers(plain, api)
         assert web_memory(plain) - before < 100 * 2**20
         files = [path for path in plain.data_dir.rglob("*") if path.is_file() and "queue" not in path.parts]
