@@ -40,7 +40,7 @@ class _Counted(io.RawIOBase):
         self._count += len(data)
         if self._count > self._limit:
             raise self._too_large
-        if not data and self._count < self._expected:
+        if len(data) < len(buffer) and self._count < self._expected:
             raise UnreadableLog(CUT_OFF)
         buffer[: len(data)] = data
         return len(data)
