@@ -42,7 +42,8 @@ class Spool:
         packed = zstandard.compress(chunk, _LEVEL)
         self._kept += len(packed)
         if self._kept <= _PACKED_BYTES:
-            return partial(zstandard.decompress, packed)
+            # A copy, since `packed` holds on to the room of a whole chunk.
+            return partial(zstandard.decompress, bytearray(packed))
         offset = self._file.seek(0, os.SEEK_END)
         return partial(self._get, offset, self._file.write(self._masked(packed, offset)))
 
