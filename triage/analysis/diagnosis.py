@@ -1,9 +1,11 @@
 """The public result. Every name here is a promise: add fields, never change or drop one."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
-from triage.analysis.records import from_json
+from typing_extensions import TypedDict  # Before Python 3.12, pydantic takes no other.
+
+from triage.analysis.records import from_json, to_json
 from triage.resources import resource_dir
 
 SCHEMA_VERSION = 1
@@ -88,6 +90,7 @@ class Run:
     root_cause: RootCause | None
     fingerprint: str | None
     matches: list[Match]
+    engine: Engine = field(default_factory=Engine)
 
 
 @dataclass
@@ -98,6 +101,41 @@ class Environment:
     python: str | None = None
     packages: dict[str, str] = field(default_factory=dict)
     env: dict[str, str] = field(default_factory=dict)
+
+
+class FrameData(TypedDict):
+    path: str
+    line_number: int | None
+    function: str
+    code: str | None
+    line: int  # Of the log.
+    library: bool  # Neither the engine's code nor the user's.
+
+
+class RaisedData(TypedDict):
+    type: str | None
+    message: str
+    line: int
+    frames: list[FrameData]  # Innermost last.
+
+
+class Decision(TypedDict):
+    place: int  # In a failed run, 1 is the cause and 2 the runner-up.
+    step: str  # The step of the policy that chose the error or set it aside.
+    reason: str
+
+
+class EventData(TypedDict, total=False):
+    run: int  # Its index in `runs`.
+    decision: Decision
+    exceptions: list[RaisedData]  # The chain, in printed order.
+    ranks: list[int]
+    processes: list[str]
+    values: dict[str, Any]
+    lines: dict[str, int]  # Where each of the values stands.
+    source: Literal["command", "non-default"]  # With either, the values are all that the user set.
+    phase: Phase
+    fallback: bool  # The engine left its usual choice.
 
 
 @dataclass
@@ -112,7 +150,7 @@ class Event:
     count: int
     summary: str
     reason: str
-    data: dict[str, Any]  # For display only; docs/architecture.md lists its keys.
+    data: EventData
 
 
 @dataclass(kw_only=True)
@@ -137,7 +175,7 @@ class Diagnosis:
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON shape that the command and the API give."""
-        return asdict(self)
+        return to_json(self)
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> "Diagnosis":

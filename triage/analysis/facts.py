@@ -1,6 +1,6 @@
-"""What explain found, before any rule has run. Private, and stored so that new rules can match without the log."""
+"""What the parser found, before any rule has run. Private, and stored so that new rules can match without the log."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from triage.analysis.diagnosis import (
@@ -14,9 +14,7 @@ from triage.analysis.diagnosis import (
     Redaction,
     RootCause,
 )
-from triage.analysis.records import from_json
-
-FACTS_VERSION = 1
+from triage.analysis.records import from_json, to_json
 
 LaunchForm = Literal["shell", "docker", "compose", "kubernetes", "python"]
 
@@ -80,7 +78,6 @@ class Facts:
     events: list[Event]  # Of all runs, in order.
     redactions: list[Redaction] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
-    version: int = FACTS_VERSION
 
     @property
     def deciding_run(self) -> RunFacts:
@@ -88,7 +85,7 @@ class Facts:
         return next((run for run in reversed(self.runs) if run.outcome != "inconclusive"), self.runs[-1])
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return to_json(self)
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> "Facts":

@@ -1,5 +1,6 @@
-"""Rebuilds nested dataclasses from their JSON form. (Importing pydantic would double the command's start-up.)"""
+"""Nested dataclasses to and from their JSON form. (Importing pydantic would double the command's start-up.)"""
 
+import json
 from dataclasses import is_dataclass
 from functools import cache
 from types import NoneType, UnionType
@@ -8,6 +9,11 @@ from typing import Any, TypeVar, Union, cast, get_args, get_origin, get_type_hin
 T = TypeVar("T")
 
 _hints = cache(get_type_hints)
+
+
+def to_json(record: object) -> dict[str, Any]:
+    """Several times as fast as `asdict`."""
+    return cast(dict[str, Any], json.loads(json.dumps(record, default=vars)))
 
 
 def from_json(kind: type[T], data: Any) -> T:

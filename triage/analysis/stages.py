@@ -1,4 +1,4 @@
-"""The five stages in a row: clean, read, extract, explain, match."""
+"""The stages in a row: clean, lines, findings, incident, rules."""
 
 import io
 import os
@@ -10,14 +10,14 @@ from triage.analysis.clean import Cleaner
 from triage.analysis.diagnosis import Diagnosis, Redaction
 from triage.analysis.errors import UnreadableLog
 from triage.analysis.facts import Facts
-from triage.analysis.findings import extract
+from triage.analysis.findings import Reading
 from triage.analysis.incident import explain
 from triage.analysis.limits import Limits
 from triage.analysis.rules import RuleBase, diagnose, load_rules
 from triage.analysis.text import LogFile
 
 # Raise it when a change to the parser should re-analyse stored reports.
-PARSER_VERSION = 1
+PARSER_VERSION = 2
 
 
 def analyze_paths(paths: Iterable[str | os.PathLike[str]], rules: RuleBase | None = None) -> Diagnosis:
@@ -35,14 +35,8 @@ def facts_of_text(text: str, name: str = "log") -> Facts:
 def find_facts(files: Iterable[LogFile], redactions: Sequence[Redaction] = (), notices: Sequence[str] = ()) -> Facts:
     """`redactions` and `notices` are read last, so they may be the lists that a Cleaner is still filling."""
     limits = Limits.from_env()
-    extracted = [extract(file, limits) for file in files]
-    if not extracted:
-        raise UnreadableLog("No log was given.")
-    facts = explain(extracted, limits.events)
-    facts.redactions, facts.notices = (
-        list(redactions),
-        [*notices, *(notice for file in extracted for notice in file.notices), *facts.notices],
-    )
+    facts = explain((Reading(file, limits) for file in files), limits.events)
+    facts.redactions, facts.notices = list(redactions), [*notices, *facts.notices]
     return facts
 
 

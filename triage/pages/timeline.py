@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from triage.analysis.diagnosis import Diagnosis, Event
-from triage.analysis.lines.times import seconds
+from triage.analysis.lines.times import moment_of
 from triage.pages.anchors import LogLinks
 from triage.pages.charts import Chart, plain
 from triage.pages.presentation import ERROR_ROLES, deciding_run, events_of_run
@@ -66,7 +66,7 @@ def _lane(event: Event) -> str:
 
 def _place(events: Sequence[Event]) -> tuple[Placed, str]:
     """By the clock if every event has a time; a guessed time could name the wrong process as the first to fail."""
-    times = [seconds(event.time) for event in events if event.time]
+    times = [moment.clock for event in events if (moment := moment_of(event.time or ""))]
     if len(times) == len(events) and len(set(times)) > 1:
         began = (events[times.index(min(times))].time or "").partition("T")[2][:8]
         size, unit = next(pair for pair in _UNITS if max(times) - min(times) >= 5 * pair[0] or pair[0] == 1)

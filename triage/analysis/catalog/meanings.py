@@ -51,7 +51,18 @@ class Meaning(IntEnum):
     DUMP = "fact dump"  # The arguments follow the match.
     CONFIG = "fact dump"  # As DUMP, but values that the engine derived.
     MENTION = "wording"  # Only tells which engine this is.
-    HINT = "wording"  # The same, but only where nothing else does.
+    NAMED = ""  # The same, by the name of a container or a process, which is weaker.
+    HINT = "wording"  # The same, by a word, and only where nothing else does.
+
+    @property
+    def is_listed(self) -> bool:
+        """It tells more than the engine's name."""
+        return self < Meaning.MENTION
+
+    @property
+    def is_of_a_life(self) -> bool:
+        """Only a run that is under way prints it."""
+        return self.is_error or self.is_traffic or self.is_dump or (self.is_turn | self.is_progress and self is not Meaning.BOOT)
 
     def __new__(cls, traits: str) -> "Meaning":
         member = int.__new__(cls, len(cls.__members__) + 1)

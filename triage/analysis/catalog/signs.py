@@ -18,6 +18,7 @@ class Sign:
     example: str = ""
     engine: EngineName | None = None
     anchors: list[str] = field(default_factory=list)  # Every match contains one of these.
+    number: str | None = None  # A pattern that the group `number` must fit, where that decides a routine line.
     reason: str = ""
     kind: EventKind | None = None
     category: Category | None = None
@@ -34,6 +35,9 @@ class Sign:
     @cached_property
     def regex(self) -> re.Pattern[str]:
         return re.compile(self.pattern)
+
+    def takes(self, number: str) -> bool:
+        return not self.number or bool(re.fullmatch(self.number, number))
 
 
 Hit = tuple[Sign, re.Match[str]]

@@ -1,86 +1,101 @@
-"""Keeps one file's findings in bounded memory: repeats fold, and a flood loses its middle, never its end."""
+"""Makes findings of drafts in bounded memory: repeats fold first, and a flood loses its middle, never its end."""
 
-from collections import OrderedDict
-from collections.abc import Hashable
+from collections import OrderedDict, defaultdict
+from collections.abc import Hashable, Iterator
 
 from triage.analysis.catalog import Meaning
-from triage.analysis.diagnosis import EngineName
-from triage.analysis.findings.finding import Finding
+from triage.analysis.findings.dumps import Dump
+from triage.analysis.findings.finding import Draft, Finding
+from triage.analysis.findings.sense import Sense, most_telling, sense_of
 
-_BOUNDARIES = (Meaning.START, Meaning.BOOT, Meaning.READY, Meaning.HTTP_UP, Meaning.STOP)
-_MINOR = (Meaning.WARNING, Meaning.HARMLESS, Meaning.LOGGED, Meaning.REQUEST, Meaning.SUSPECT)
-_WITHOUT_DIGITS = str.maketrans("", "", "0123456789")
+_FAMILY_SIZE, _FAMILIES = 200, 50
+_NAMING_CHARS = 300
 
 
-class _Shelf:
-    """Keeps the first and the latest findings."""
+class _Stretch:
+    """The findings between two turns. A flood is of one family, so it cannot push out an error of another."""
 
-    def __init__(self, size: int) -> None:
-        self.size = size
-        self.first: dict[Hashable, Finding] = {}
-        self.latest: OrderedDict[Hashable, Finding] = OrderedDict()
-        self.dropped = 0
+    def __init__(self) -> None:
+        self.findings: dict[Hashable, Finding] = {}
+        self._families: dict[Hashable, OrderedDict[Hashable, None]] = {}
+        self._sizes: defaultdict[Hashable, int] = defaultdict(int)
 
-    def add(self, key: Hashable, finding: Finding) -> None:
-        if earlier := self.first.get(key) or self.latest.get(key):
-            earlier.absorb(finding)
-        elif len(self.first) < self.size // 4:
-            self.first[key] = finding
-        else:
-            self.latest[key] = finding
-            if len(self.first) + len(self.latest) > self.size:
-                self.dropped += self.latest.popitem(last=False)[1].count
+    def add(self, key: Hashable, finding: Finding) -> int:
+        """Gives the number of lines that had to make room."""
+        self.findings[key] = finding
+        family: Hashable = finding.meaning, finding.category, finding.sign, finding.error and finding.error.type
+        if family not in self._sizes and len(self._sizes) >= _FAMILIES:
+            family = finding.meaning, finding.category
+        self._sizes[family] += 1
+        if self._sizes[family] <= _FAMILY_SIZE // 2:
+            return 0
+        latest = self._families.setdefault(family, OrderedDict())
+        latest[key] = None
+        return self.findings.pop(latest.popitem(last=False)[0]).tally.count if len(latest) > _FAMILY_SIZE // 2 else 0
 
 
 class Collector:
-    def __init__(self, size: int) -> None:
-        # Apart, so that a flood of warnings cannot push out the crash.
-        self._major, self._minor = _Shelf(size), _Shelf(size)
-        # Nothing folds across a start, a readiness line or a stop: the same error means something else after it.
-        self.stretch = 0
-        self._last_boundary: Meaning | None = None
+    def __init__(self, file: str) -> None:
+        self.stretch = 0  # Nothing folds across a turn: the same error means something else after it.
+        self.dropped = 0
+        self._file = file
+        self._stretches: defaultdict[int, _Stretch] = defaultdict(_Stretch)
+        self._last_turn: Meaning | None = None
         self._has_errors = self._has_death = False
-        self.named_engines: set[EngineName] = set()
-        self.hinted_engines: set[EngineName] = set()
-        self.engines: set[EngineName] = set()
-
-    @property
-    def dropped(self) -> int:
-        return self._major.dropped + self._minor.dropped
 
     def begin(self, meaning: Meaning) -> int:
-        """Called in the order of the lines, while `add` comes once a finding is complete. Gives its stretch."""
-        is_repeat = meaning is self._last_boundary and meaning is not Meaning.START and not self._has_errors
-        if meaning in _BOUNDARIES and not is_repeat:
+        """Called in the order of the lines, while `add` comes once a draft is complete. Gives its stretch."""
+        is_repeat = meaning is self._last_turn and meaning is not Meaning.START and not self._has_errors
+        if meaning.is_turn and not is_repeat:
             self.stretch += 1
-            self._last_boundary, self._has_errors, self._has_death = meaning, False, False
+            self._last_turn, self._has_errors, self._has_death = meaning, False, False
         elif meaning in (Meaning.WRAPPER, Meaning.EXIT, Meaning.CAUSE):
             self._has_errors = True
             self._has_death |= meaning is not Meaning.CAUSE
         return self.stretch
 
-    def add(self, finding: Finding, stretch: int) -> None:
-        shelf = self._minor if finding.meaning in _MINOR else self._major
-        shelf.add((stretch, finding.meaning, self._identity(finding)), finding)
+    def add(self, draft: Draft) -> None:
+        stretch, key = self._stretches[draft.stretch], (draft.meaning, self._identity(draft))
+        if earlier := stretch.findings.get(key):
+            earlier.tally.add(draft.tally)
+        else:
+            self.dropped += stretch.add(key, self._classified(draft))
 
-    def _identity(self, finding: Finding) -> Hashable:
-        if finding.meaning in (Meaning.SERVED, Meaning.REJECTED, Meaning.ALIVE):
+    def finished(self, before: int) -> Iterator[Finding]:
+        """Gives up the stretches before this one."""
+        for number in sorted(number for number in self._stretches if number < before):
+            yield from sorted(self._stretches.pop(number).findings.values(), key=lambda finding: finding.order)
+
+    def _identity(self, draft: Draft) -> Hashable:
+        if draft.meaning.is_traffic:
             return self._has_death
-        if finding.error:
-            if finding.meaning in (Meaning.HARMLESS, Meaning.REQUEST) and finding.error.sign:
-                return finding.error.sign
-            words = finding.text[:300] + finding.error.gist[:300]
-            innermost = finding.frames[-1].function if finding.frames else None
-            is_exit = finding.error.sign is not None and finding.error.sign.meaning is Meaning.EXIT
-            return words if is_exit and finding.error.gist.startswith("SIG") else words.translate(
-                _WITHOUT_DIGITS
-            ), innermost
-        if finding.meaning is Meaning.PHASE:
-            return finding.phase or finding.sign, finding.record.process
-        if finding.meaning is Meaning.SETTING and any(not name.startswith("backend.") for name in finding.values):
-            return finding.record.text
-        return finding.sign, finding.record.text[:200].translate(_WITHOUT_DIGITS) if finding.values else None
+        if draft.meaning in (Meaning.HARMLESS, Meaning.REQUEST) and draft.sign:
+            return draft.sign
+        if draft.chain:
+            words = "\n".join([error.titled(error.message[:_NAMING_CHARS]) for error in draft.chain])
+            frames = draft.chain[-1].frames
+            is_exit = draft.meaning is Meaning.EXIT  # Its number says what it means.
+            return (words if is_exit else _without_digits(words)), frames[-1].function if frames else None
+        if draft.meaning is Meaning.PHASE:
+            return (draft.sign and draft.sign.phase) or draft.sign, draft.record.process
+        if draft.meaning is Meaning.SETTING and not isinstance(draft.stated, Dump):
+            if any(not name.startswith("backend.") for name in draft.stated or ()):
+                return draft.record.text
+        return draft.sign, draft.engine, _without_digits(draft.record.text[:200]) if draft.stated else None
 
-    def findings(self) -> list[Finding]:
-        shelves = (self._major.first, self._major.latest, self._minor.first, self._minor.latest)
-        return sorted((finding for shelf in shelves for finding in shelf.values()), key=lambda finding: finding.order)
+    def _classified(self, draft: Draft) -> Finding:
+        sense, error, fatal = Sense(draft.meaning, draft.sign), None, False
+        if draft.chain:
+            senses = {one: sense_of(one, draft.record.level) for one in draft.chain}
+            error = most_telling(draft.chain, senses) if len(senses) > 1 else draft.chain[0]
+            sense, fatal = senses[error], any(one.fatal for one in senses.values())
+            if draft.meaning is Meaning.HARMLESS:
+                sense = sense._replace(meaning=Meaning.HARMLESS)
+        return Finding(
+            self._file, draft.record, draft.end_line, draft.order, draft.time, sense, draft.tally, draft.chain, error,
+            fatal, draft.stated, draft.engine,
+        )  # fmt: skip
+
+
+def _without_digits(text: str) -> bytes:
+    return text.encode().translate(None, b"0123456789")

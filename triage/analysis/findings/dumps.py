@@ -4,8 +4,12 @@ import ast
 import math
 import re
 import warnings
+from bisect import bisect_right
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
+
+from triage.analysis.lines.prefixes import Record
 
 _TOKEN = re.compile(r"""(?<!\\)(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")|<[\w.]+: [^<>]*>|[()\[\]{},]| (?=\w+=)""")
 _PAIR = re.compile(r"""\s*["']?(?P<name>[A-Za-z_]\w*)["']?\s*[=:]\s*(?P<value>(?:.*\S)?)\s*$""", re.DOTALL)
@@ -13,7 +17,41 @@ _WRAPPED = re.compile(r"Some\(\s*(?P<some>.*?),?\s*\)$|<[\w.]+: (?P<enum>.*)>$",
 _WORDS = {"None": None, "null": None, "true": True, "True": True, "false": False, "False": False}
 _RUST_VARIANT = re.compile(r"[A-Z][A-Za-z0-9]*")
 _FLAG = re.compile(r"--(?P<name>[\w-]+)(?: (?!--)(?P<value>[^\s\"]+))?")
-_MAX_VALUE_CHARS = 2000
+_DUMP_LINE = re.compile(r"[^=:,]*[=:,]|\s*[)\[\]}]")
+_MAX_VALUE_CHARS, _MAX_LINES, _MAX_CHARS = 2000, 400, 32_000
+
+
+class Dump:
+    """It may go on over further lines, as printed or as a terminal wrapped it. Its values are read on demand."""
+
+    def __init__(self, first: Record, text: str, section: str, *, may_go_on: bool) -> None:
+        self._first, self.text, self._section = first, text, section
+        self._starts, self._numbers = [0], [first.number]
+        self._is_open = may_go_on and not _is_closed(text)
+
+    def take(self, record: Record) -> bool:
+        is_new_record = record.site is not None and record.number != self._first.number and record.engine is not None
+        if not self._is_open or is_new_record or len(self._starts) >= _MAX_LINES or len(self.text) >= _MAX_CHARS:
+            return False
+        if record.text and (not _DUMP_LINE.match(record.text) or record.text.startswith(("Traceback", "Error: "))):
+            return False
+        self._starts.append(len(self.text))
+        self._numbers.append(record.number)
+        self.text += record.text
+        self._is_open = not record.text.endswith((")", "}")) or not _is_closed(self.text)
+        return True
+
+    def values(self) -> dict[str, tuple[Any, int]]:
+        return {
+            f"{self._section}.{name}": (value, self._numbers[bisect_right(self._starts, offset) - 1])
+            for offset, name, value in read_settings(self.text)
+        }
+
+
+def _is_closed(text: str) -> bool:
+    if text.endswith((")", "}")) and sum(map(text.count, ")}")) > sum(map(text.count, "({")):
+        return True  # As good as always, and much quicker to tell.
+    return split_items(text)[1]
 
 
 def split_items(text: str) -> tuple[list[tuple[int, str]], bool]:
@@ -40,9 +78,16 @@ def read_settings(text: str) -> Iterator[tuple[int, str, Any]]:
             yield flag.start(), flag["name"].replace("-", "_"), to_value(flag["value"] or "true")
         return
     for offset, item in split_items(text)[0]:
-        if (pair := _PAIR.match(item)) and pair["value"]:
-            is_rust = item[pair.end("name")] == ":"
-            yield offset + pair.start("name"), pair["name"], to_value(pair["value"], rust=is_rust)
+        if setting := _setting(item):
+            yield offset + setting[0], setting[1], setting[2]
+
+
+@lru_cache(maxsize=4096)
+def _setting(item: str) -> tuple[int, str, Any] | None:
+    """Most are the same in every launch."""
+    if not (pair := _PAIR.match(item)) or not pair["value"]:
+        return None
+    return pair.start("name"), pair["name"], to_value(pair["value"], rust=item[pair.end("name")] == ":")
 
 
 def to_value(text: str, *, rust: bool = False) -> Any:

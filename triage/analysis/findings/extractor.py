@@ -1,223 +1,218 @@
-"""Takes one file's records, one at a time, and makes findings of them."""
+"""Takes one file's records, one at a time, and makes drafts of findings of them."""
 
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from triage.analysis.catalog import Meaning, Sign, engine_of_path, matching_signs
-from triage.analysis.findings.classify import Hit, classify, most_telling, trouble_sign, unsigned_meaning
+from triage.analysis.catalog import Hit, Meaning, Sign, profile_of
+from triage.analysis.diagnosis import EngineName
 from triage.analysis.findings.collector import Collector
-from triage.analysis.findings.finding import Error, Finding
-from triage.analysis.findings.messages import exception_line, mentioned_exception
-from triage.analysis.findings.settings import OpenDump, captured_values
-from triage.analysis.findings.streams import Pending, Stream
+from triage.analysis.findings.dumps import Dump
+from triage.analysis.findings.errors import Error
+from triage.analysis.findings.finding import Draft, Finding, Tally
+from triage.analysis.findings.settings import captured_values
+from triage.analysis.findings.streams import Stream
 from triage.analysis.lines.prefixes import Record
-from triage.analysis.lines.times import normalize, seconds
+from triage.analysis.lines.syntax import TRACEBACK, Syntax, syntax_of
+from triage.analysis.lines.times import Moment, moment_of
+from triage.analysis.lines.worth import is_routine
 
-_HEADER = "Traceback (most recent call last)"
 _THROWN = re.compile(r"terminate called after throwing an instance of '(?P<type>[^']+)'")
 _ANNOUNCES_FAILURE = re.compile(r"(?i)fail|error|exception|unable|could not")
-# Signs that say nothing of a line's place in a message.
-_WEAK = (
-    Meaning.MENTION,
-    Meaning.HINT,
-    Meaning.SETTING,
-    Meaning.REQUEST,
-    Meaning.ECHO,
-    Meaning.TIMEOUT,
-    Meaning.HARMLESS,
-)
 _CLOSING_WORDS_AT = 80
 _MAX_STREAMS = 2048
-_SKIPPED_LINES = 40  # More than a carrier joins into one record.
+_OPEN_STRETCHES = 16  # A traceback may go on while other processes start, but not for ever.
+_NEXT_TO_NOTHING = 2**-16
 
 
 class Extractor:
-    def __init__(self, file: str, collector: Collector) -> None:
-        self.file, self.collector = file, collector
-        self.position = 0  # Records read so far.
+    def __init__(self, file: str, unread: dict[int, int]) -> None:
+        self.collector = Collector(file)
+        self.position = 0.0
+        self._told, self._passed = 0, 0  # Lines that told something, and the others since the last of those.
+        self._unread = unread
         self._streams: dict[str, Stream] = {}
-        self._dump: tuple[OpenDump, int] | None = None
+        self._dump: tuple[Draft, Dump] | None = None
         self._number = 0
         self._stamp: str | None = None
-        self._latest: str | None = None
+        self._latest: Moment | None = None
+        self._is_relayed = False
+        self._shown: set[tuple[Meaning, EngineName]] = set()  # In this stretch.
         self._thrown: str | None = None
 
-    def feed(self, record: Record) -> None:
-        if record.number > self._number + _SKIPPED_LINES:
-            self._forget_unfinished()
-        self._number = record.number
-        self._note_origin(record)
-        stream = self._stream(record.stream)
-        text = stream.without_margin(record.text.strip())
-        if self._dump and self._continues_dump(record):
-            return
-        if not text:
+    def findings(self, records: Iterable[Record]) -> Iterator[Finding]:
+        """In the order of their first lines."""
+        collector, given = self.collector, 0
+        for record in records:
+            self._feed(record)
+            if collector.stretch >= given + 2 * _OPEN_STRETCHES:
+                given += _OPEN_STRETCHES
+                yield from self._finished(given)
+        yield from self._finished(collector.stretch + 1)
+
+    def _finished(self, before: int) -> Iterator[Finding]:
+        if self._dump and self._dump[0].stretch < before:
+            self._finish_dump()
+        for name in [name for name, stream in self._streams.items() if stream.has_draft_before(before)]:
+            self._streams.pop(name).close()
+        return self.collector.finished(before)
+
+    def _feed(self, record: Record) -> None:
+        is_own, self._number = record.number != self._number and record.stands_alone, record.number
+        self._stamp = record.stamp or self._stamp
+        self._passed += 1
+        self.position = self._told + min(self._passed * _NEXT_TO_NOTHING, 0.5)
+        stream = self._streams.get(record.stream) or self._new_stream(record.stream)
+        line = syntax_of(stream.without_margin(record.text.strip()))
+        if is_own and is_routine(record, line):  # It may stand anywhere, so it ends nothing.
+            if not line.trouble(record.level):
+                self._take_facts(record, line.hits, only_mentions=False)
+        elif self._dump and self._continues_dump(record):
+            pass
+        elif not line.text:
             stream.name_rank(record)
             stream.after_gap = True
-            return
-        self.position += 1
+        else:
+            self._take_text(stream, record, line)
+        if record.engine and (Meaning.MENTION, record.engine) not in self._shown:
+            self._show(record, Meaning.MENTION, record.engine)
+        if record.named_engine:
+            self._show(record, Meaning.NAMED, record.named_engine)
+
+    def _take_text(self, stream: Stream, record: Record, line: Syntax) -> None:
         meaning = None
-        if _HEADER in text:
-            self._begin_traceback(stream, record, text)
-        elif not stream.take_traceback_line(record, text) and not stream.take_native_line(record, text):
-            meaning = self._take_line(stream, record, text)
+        if TRACEBACK in line.text:
+            self._begin_traceback(stream, record, line.text)
+        elif stream.take_traceback_line(record, line) or stream.take_native_line(record, line):
+            self._tell()
+        else:
+            meaning = self._take_line(stream, record, line)
         stream.after_gap, stream.previous, stream.previous_meaning = False, record, meaning
 
-    def close(self) -> None:
-        self._finish_dump()
-        for stream in self._streams.values():
-            stream.close()
+    def _tell(self) -> None:
+        self._told, self._passed = self._told + 1, 0
+        self.position = self._told
 
-    def _forget_unfinished(self) -> None:
-        """Lines of a big file were skipped here, so a traceback that lacks its end is not cut off in the log."""
-        self._finish_dump()
-        for stream in self._streams.values():
-            stream.close(keep_cut_off=False)
-        self._streams.clear()
-
-    def _note_origin(self, record: Record) -> None:
-        self._stamp = record.stamp or self._stamp
-        if record.engine:
-            self.collector.engines.add(record.engine)
-        if record.named_engine:
-            self.collector.named_engines.add(record.named_engine)
-
-    def _stream(self, name: str) -> Stream:
-        if not (stream := self._streams.get(name)):
-            if len(self._streams) >= _MAX_STREAMS:
-                self._streams.pop(next(iter(self._streams))).close()
-            stream = self._streams[name] = Stream(self._start_error, self._finish_error)
+    def _new_stream(self, name: str) -> Stream:
+        if len(self._streams) >= _MAX_STREAMS:
+            self._streams.pop(next(iter(self._streams))).close()
+        stream = self._streams[name] = Stream(self._draft, self.collector.add)
         return stream
 
     def _begin_traceback(self, stream: Stream, record: Record, text: str) -> None:
         announcer, meaning = stream.previous, stream.previous_meaning
-        if words := text.partition(_HEADER)[0].removesuffix("Exception Group ").strip(" ╭─?"):
+        if words := text.partition(TRACEBACK)[0].removesuffix("Exception Group ").strip(" ╭─?"):
             stream.end_message()
-            announcer, meaning = record, self._take_line(stream, record, words)
-        finding = stream.begin_traceback(record).finding
-        if finding.chain or not announcer or not meaning:
+            announcer, meaning = record, self._take_line(stream, record, syntax_of(words))
+        draft = stream.begin_traceback(record).draft
+        if draft.chain or not announcer or not meaning:
             return
         if meaning is Meaning.HARMLESS and announcer.text.lstrip().startswith(("Exception ignored", "--- Logging")):
-            finding.meaning = Meaning.HARMLESS
+            draft.meaning = Meaning.HARMLESS
         if record.site is None and _ANNOUNCES_FAILURE.search(announcer.text):
-            finding.record = replace(record, level=announcer.level)
-            finding.processes = finding.processes or ([announcer.process] if announcer.process else [])
+            draft.record = replace(record, level=announcer.level)
+            draft.tally.processes = draft.tally.processes or ([announcer.process] if announcer.process else [])
 
-    def _take_line(self, stream: Stream, record: Record, text: str) -> Meaning | None:
-        hits = matching_signs(text)
-        trouble = trouble_sign(hits, record.level)
-        if trouble and trouble[0].meaning is Meaning.IGNORE:
+    def _take_line(self, stream: Stream, record: Record, line: Syntax) -> Meaning | None:
+        trouble, raised = line.trouble(record.level), line.exception
+        meaning = trouble[0].meaning if trouble else None
+        if meaning is Meaning.IGNORE:
             return None
-        error = exception_line(text, record.number)
-        meaning = trouble[0].meaning if trouble else None if error else unsigned_meaning(record, text)
-        stands_alone = any(_begins_something(*hit) for hit in hits)
-        if stands_alone:
+        if not meaning and not raised:
+            meaning = line.unsigned_meaning(record.level, has_prefix=record.site is not None)
+        own_error = bool(raised or trouble or (meaning in (Meaning.LOGGED, Meaning.WARNING) and record.level is None))
+        if line.hits and any(_begins_something(*hit) for hit in line.hits):
             stream.end_message()
-        elif stream.take_continuation(
-            record,
-            text,
-            own_error=bool(error or trouble or (meaning in (Meaning.LOGGED, Meaning.WARNING) and record.level is None)),
-        ):
+        elif stream.take_continuation(record, line.text, own_error=own_error):
             stream.name_rank(record)
             return None
-        is_fact = self._take_facts(record, hits, only_mentions=bool(error or trouble))
-        if error:
-            error.meaning = (
-                Meaning.CAUSE if record.site is not None or record.stream.startswith(("(", "[")) else Meaning.QUOTED
-            )
-        elif meaning is Meaning.SUSPECT and (error := mentioned_exception(text, record.number)):
-            error.meaning = meaning = Meaning.LOGGED
-        elif meaning and not is_fact:
-            error = self._plain_error(record, text, meaning)
-        elif not is_fact and record.level is None and (error := mentioned_exception(text, record.number)):
-            error.meaning = Meaning.LOGGED
-        if not error:
+        is_fact = bool(line.hits) and self._take_facts(record, line.hits, only_mentions=bool(raised or trouble))
+        if not (error := self._error_of(record, line, meaning, is_fact=is_fact)):
             return None
-        stream.begin_error(record, error, meaning or error.meaning)
-        return meaning or error.meaning
+        meaning = meaning if trouble and meaning else error.form
+        stream.begin_error(record, error, meaning).sign = trouble[0] if trouble else None
+        return meaning
 
-    def _plain_error(self, record: Record, text: str, meaning: Meaning) -> Error:
-        error = Error(None, [(record.number, text)], meaning=meaning)
-        if thrown := _THROWN.search(text):
-            self._thrown = thrown["type"]
-        elif text.startswith("what():"):
-            error = Error(
-                self._thrown, [(record.number, text.removeprefix("what():").strip())], fatal=True, native=True
-            )
-            self._thrown = None
-        return error
+    def _error_of(self, record: Record, line: Syntax, meaning: Meaning | None, *, is_fact: bool) -> Error | None:
+        if line.exception:
+            is_logged = record.site is not None or record.stream.startswith(("(", "["))
+            return Error.of(line.exception, record.number, Meaning.CAUSE if is_logged else Meaning.QUOTED)
+        may_mention = meaning is Meaning.SUSPECT or not (meaning or is_fact or record.level)
+        if may_mention and line.mentioned_exception:
+            return Error.of(line.mentioned_exception, record.number, Meaning.LOGGED)
+        if not meaning or is_fact:
+            return None
+        if line.text.startswith("what():"):
+            thrown, self._thrown = self._thrown, None
+            return Error(thrown, [(record.number, line.text.removeprefix("what():").strip())], native=True)
+        if meaning is Meaning.HEADER and (found := _THROWN.search(line.text)):
+            self._thrown = found["type"]
+        return Error(None, [(record.number, line.text)], meaning)
 
     def _take_facts(self, record: Record, hits: list[Hit], *, only_mentions: bool) -> bool:
         is_fact = False
         for sign, found in hits:
+            if sign.meaning.is_fact and not only_mentions:
+                is_fact = True
+                self._take_fact(record, sign, found)
+        for sign, _ in hits:
             if sign.engine and not sign.loud:
-                (self.collector.hinted_engines if sign.meaning is Meaning.HINT else self.collector.engines).add(
-                    sign.engine
-                )
-            if not Meaning.WARNING < sign.meaning < Meaning.MENTION or only_mentions:
-                continue
-            is_fact = True
-            finding = self._finding(record, sign.meaning)
-            finding.sign, stretch = sign, self.collector.begin(sign.meaning)
-            if sign.meaning in (Meaning.DUMP, Meaning.CONFIG):
-                self._finish_dump()
-                self._dump = OpenDump(finding, found), stretch
-            else:
-                finding.values = captured_values(sign, found)
-                self.collector.add(finding, stretch)
+                self._show(record, Meaning.HINT if sign.meaning is Meaning.HINT else Meaning.MENTION, sign.engine)
         return is_fact
 
+    def _take_fact(self, record: Record, sign: Sign, found: re.Match[str]) -> None:
+        draft = self._draft(record, sign.meaning, tells=not sign.routine)
+        draft.sign = sign
+        draft.tally.count += self._unread.pop(record.number, 0)
+        if not sign.meaning.is_dump:
+            draft.stated = captured_values(sign, found)
+            self.collector.add(draft)
+            return
+        self._finish_dump()
+        text = found.string[found.start("first") if "first" in found.groupdict() else found.end() :]
+        is_args = sign.meaning is Meaning.DUMP
+        draft.stated = Dump(record, text, "args" if is_args else "config", may_go_on=is_args)
+        self._dump = draft, draft.stated
+
+    def _show(self, record: Record, how: Meaning, engine: EngineName) -> None:
+        if (how, engine) not in self._shown:
+            self._is_relayed |= how is Meaning.MENTION and profile_of(engine).relays_children
+            draft = self._draft(record, how, tells=False)
+            draft.engine = engine
+            self._shown.add((how, engine))
+            self.collector.add(draft)
+
     def _continues_dump(self, record: Record) -> bool:
-        if self._dump and self._dump[0].finding.record.stream == record.stream:
-            if self._dump[0].take(record):
+        if self._dump and self._dump[0].record.stream == record.stream:
+            if self._dump[1].take(record):
+                self._dump[0].end_line = record.number
                 return True
             self._finish_dump()
         return False
 
     def _finish_dump(self) -> None:
         if self._dump:
-            self.collector.add(self._dump[0].finish(), self._dump[1])
+            self.collector.add(self._dump[0])
             self._dump = None
 
-    def _time_of(self, record: Record) -> str | None:
-        """Its own stamp or the one before; but TGI replays a dead shard's output, with older stamps inside."""
-        time = normalize(self._stamp) if self._stamp else None
-        if time and (not self._latest or seconds(time) > seconds(self._latest)):
+    def _time_of(self, record: Record) -> Moment | None:
+        """Its own stamp or the one before; but a dead child's output may be replayed, with older stamps inside."""
+        time = moment_of(self._stamp) if self._stamp else None
+        if not self._is_relayed:
+            return time
+        if time and (not self._latest or time.since(self._latest) > 0):
             self._latest = time
-        return self._latest if not record.stamp and "tgi" in self.collector.engines else time
+        return time if record.stamp else self._latest
 
-    def _finding(self, record: Record, meaning: Meaning) -> Finding:
-        time = self._time_of(record)
-        return Finding(
-            meaning,
-            self.file,
-            record,
-            self.position,
-            record.number,
-            time,
-            last_order=self.position,
-            last_time=time,
-            processes=[record.process] if record.process else [],
-            ranks=set() if record.rank is None else {record.rank},
-        )
-
-    def _start_error(self, record: Record, meaning: Meaning) -> Pending:
-        return Pending(self._finding(record, meaning), self.collector.begin(meaning))
-
-    def _finish_error(self, pending: Pending) -> None:
-        finding = pending.finding
-        for error in finding.chain:
-            if not error.is_cut_off:
-                classify(error, finding.record.level)
-            if error.sign and error.sign.engine:
-                self.collector.engines.add(error.sign.engine)
-            self.collector.engines.update(filter(None, {engine_of_path(frame.path) for frame in error.frames}))
-        self.collector.engines.update(filter(None, {engine_of_path(frame.path) for frame in pending.frames}))
-        finding.error = most_telling(finding.chain)
-        finding.fatal = any(error.fatal for error in finding.chain)
-        if finding.meaning is not Meaning.HARMLESS:
-            finding.meaning = finding.error.meaning
-        self.collector.add(finding, pending.stretch)
+    def _draft(self, record: Record, meaning: Meaning, *, tells: bool = True) -> Draft:
+        if tells:
+            self._tell()
+        time, before = self._time_of(record), self.collector.stretch
+        if (stretch := self.collector.begin(meaning)) != before:
+            self._shown.clear()
+        ranks = set() if record.rank is None else {record.rank}
+        tally = Tally(1, self.position, time, [record.process] if record.process else [], ranks)
+        return Draft(meaning, record, self.position, time, stretch, tally, record.number)
 
 
 def _begins_something(sign: Sign, found: re.Match[str]) -> bool:
@@ -225,4 +220,4 @@ def _begins_something(sign: Sign, found: re.Match[str]) -> bool:
     if sign.meaning is Meaning.CAUSE:
         return sign.explains is not None
     # A wrapper's advice may close the message that it quotes.
-    return sign.meaning not in _WEAK and not (sign.meaning is Meaning.WRAPPER and found.start() > _CLOSING_WORDS_AT)
+    return not sign.meaning.is_wording and not (sign.meaning is Meaning.WRAPPER and found.start() > _CLOSING_WORDS_AT)

@@ -1,76 +1,86 @@
-"""A finding is an event before it has a role."""
+"""A finding is an event before it has a role. A draft is one whose lines and repeats are still coming in."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from triage.analysis.catalog import Meaning, Sign
-from triage.analysis.diagnosis import Category, Location, Phase
+from triage.analysis.diagnosis import Category, EngineName, Location, Phase
+from triage.analysis.findings.dumps import Dump
+from triage.analysis.findings.errors import Error, Frame
+from triage.analysis.findings.sense import Sense
 from triage.analysis.lines.prefixes import Record
+from triage.analysis.lines.times import Moment
 
-MAX_PROCESSES = 1024
+_MAX_PROCESSES = 1024
 
 
 @dataclass(slots=True)
-class Frame:
-    path: str
-    line_number: int | None
-    function: str
-    line: int  # Of the log.
-    code: str | None = None
+class Tally:
+    """Repeats fold into their first."""
+
+    count: int
+    last_order: float
+    last_time: Moment | None
+    processes: list[str]
+    ranks: set[int]
+
+    def add(self, repeat: "Tally") -> None:
+        self.count += repeat.count
+        if repeat.last_order > self.last_order:
+            self.last_order, self.last_time = repeat.last_order, repeat.last_time
+        if len(self.processes) < _MAX_PROCESSES:
+            self.processes += [process for process in repeat.processes if process not in self.processes]
+            self.ranks |= repeat.ranks
 
 
 @dataclass(slots=True, eq=False)
-class Error:
-    """One exception, or one error line, with the lines that continue it."""
-
-    type: str | None
-    lines: list[tuple[int, str]]
-    frames: list[Frame] = field(default_factory=list)  # Innermost last.
-    raised_from: bool = False  # `raise ... from`, rather than raised while another was being handled.
-    begins_below: bool = False  # Its line is just "Type:".
-    native: bool = False  # An uncaught C++ exception.
-    is_cut_off: bool = False  # Frames without their exception; `lines` holds the last frame.
-    # Set once all its lines are in.
-    meaning: Meaning = Meaning.CAUSE
-    sign: Sign | None = None
-    gist: str = ""  # The words that say what went wrong, without a wrapper's.
-    subject: str | None = None
-    category: Category = "unknown"
-    fatal: bool = False  # A process died.
-    secondhand: bool = False  # Quoted by a wrapper.
-
-    @property
-    def line(self) -> int:
-        return self.lines[0][0]
-
-    @property
-    def message(self) -> str:
-        return "\n".join(text for _, text in self.lines if text)
-
-    def titled(self, message: str) -> str:
-        return f"{self.type}: {message}".removesuffix(": ") if self.type else message
-
-
-@dataclass(slots=True, eq=False)
-class Finding:
+class Draft:
     meaning: Meaning
+    record: Record  # Its first line.
+    order: float
+    time: Moment | None
+    stretch: int
+    tally: Tally
+    end_line: int
+    sign: Sign | None = None
+    chain: list[Error] = field(default_factory=list)
+    stated: Mapping[str, Any] | Dump | None = None
+    engine: EngineName | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
     file: str
     record: Record  # Its first line.
-    order: float  # Its place among the incident's records.
     end_line: int
-    time: str | None = None  # Its own stamp, or the last one before it.
-    sign: Sign | None = None
-    chain: list[Error] = field(default_factory=list)  # In printed order.
+    # Its place among the lines that tell something. Routine lines take up next to no room, so they change no distance.
+    order: float
+    time: Moment | None  # Its own stamp, or the last one before it.
+    sense: Sense
+    tally: Tally
+    chain: Sequence[Error] = ()  # In printed order.
     error: Error | None = None  # The one of the chain that says most.
-    values: dict[str, Any] = field(default_factory=dict)  # By "args.port", "backend.attention", ...
-    value_lines: dict[str, int] = field(default_factory=dict)
-    fatal: bool = False
-    # Repeats fold into their first.
-    count: int = 1
-    last_order: float = 0
-    last_time: str | None = None
-    processes: list[str] = field(default_factory=list)
-    ranks: set[int] = field(default_factory=set)
+    fatal: bool = False  # A process died.
+    stated: Mapping[str, Any] | Dump | None = None
+    engine: EngineName | None = None  # The one that it shows.
+
+    @cached_property
+    def meaning(self) -> Meaning:
+        return self.sense.meaning
+
+    @property
+    def sign(self) -> Sign | None:
+        return self.sense.sign
+
+    @property
+    def category(self) -> Category:
+        return self.sense.category
+
+    @property
+    def last_order(self) -> float:
+        return self.tally.last_order
 
     @property
     def text(self) -> str:
@@ -79,10 +89,6 @@ class Finding:
     @property
     def at(self) -> Location:
         return Location(self.file, self.error.line if self.error else self.record.number)
-
-    @property
-    def category(self) -> Category:
-        return self.error.category if self.error else "unknown"
 
     @property
     def frames(self) -> list[Frame]:
@@ -94,11 +100,9 @@ class Finding:
             return "serving"
         return self.sign.phase if self.sign else None
 
-    def absorb(self, repeat: "Finding") -> None:
-        self.count += repeat.count
-        self.fatal |= repeat.fatal
-        if repeat.last_order > self.last_order:
-            self.last_order, self.last_time = repeat.last_order, repeat.last_time
-        if len(self.processes) < MAX_PROCESSES:
-            self.processes += [process for process in repeat.processes if process not in self.processes]
-            self.ranks |= repeat.ranks
+    @cached_property
+    def values(self) -> dict[str, tuple[Any, int]]:
+        """By "args.port", "backend.attention" and so on, each with its line."""
+        if isinstance(self.stated, Dump):
+            return self.stated.values()
+        return {name: (value, self.record.number) for name, value in (self.stated or {}).items()}

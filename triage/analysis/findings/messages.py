@@ -3,20 +3,8 @@
 import re
 
 from triage.analysis.catalog import Meaning
-from triage.analysis.findings.finding import Error
+from triage.analysis.findings.errors import Error
 
-_ENDINGS = "Error|Exception|Interrupt|Exit|Failed|Failure|Timeout|Unsupported|OutOfResources|Empty|NotFound"
-_TYPE = (
-    rf"(?:[A-Za-z_]\w*\.)*(?:[A-Z_]\w*(?:{_ENDINGS}|ExceptionGroup|Error_\w+)|Exception|ExceptionGroup)"
-    rf"|(?:[a-z_]\w*\.)+(?:{_ENDINGS}|\w*error|timeout|(?:errors?|exceptions?|exc)\.[A-Z]\w*)"
-)
-_EXCEPTION = re.compile(rf"(?P<type>{_TYPE})(?:\(\w+\))?(?:: ?(?P<message>.*)|$|(?P<shown>\([\"'].*))")
-_MENTIONED = re.compile(r"(?<![\w.])(?:[a-z_]\w*\.)*[A-Z]\w+(?:Error|Exception): \S")
-_MENTION_CHARS = 400
-# After a traceback's frames, any class name will do.
-_ANY_CLASS = re.compile(
-    r"(?P<type>(?:[A-Za-z_]\w*\.)+[A-Z_]\w*|[A-Z]+[a-z0-9]+[A-Z]\w*|Error)(?:: ?(?P<message>.*)|$)(?P<shown>)"
-)
 _CONTINUES = re.compile(
     r"(?:CUDA|HIP) kernel errors|For debugging consider|Compile with `|Search for `cuda|Device-side assertions"
     r"|nccl\w+(?:Error|Usage|Argument):|Last error|Try to allocate|Ava\w+ (?:full )?tokens|self\.\w|Possible solutions"
@@ -36,22 +24,6 @@ _TELLING = re.compile(r"(?:Error|Exception)[:(]|\berror[,:] |fatal|failed, |unde
 _MAX_LINES, _MAX_LOOSE_LINES, _MAX_LISTED_LINES = 300, 6, 60
 
 
-def exception_line(text: str, line: int, *, after_frames: bool = False) -> Error | None:
-    found = _EXCEPTION.match(text) or (_ANY_CLASS.match(text) if after_frames else None)
-    if not found:
-        return None
-    message = found["message"] or (found["shown"] or "").strip("()\"'")
-    return Error(found["type"], [(line, message.strip())], begins_below=found["message"] == "")
-
-
-def mentioned_exception(text: str, line: int) -> Error | None:
-    """An exception inside a sentence, or behind a prefix that nothing knows."""
-    if "Error: " not in text and "Exception: " not in text:
-        return None
-    found = _MENTIONED.search(text, 0, _MENTION_CHARS)
-    return exception_line(text[found.start() :].rstrip("`*"), line) if found else None
-
-
 def continues(error: Error, text: str, *, indented: bool, after_gap: bool, same_record: bool, own_error: bool) -> bool:
     """`same_record`: it has the prefix of the error's own line. `own_error`: alone, it would count as an error."""
     first, last = error.lines[0][1], error.lines[-1][1]
@@ -59,7 +31,7 @@ def continues(error: Error, text: str, *, indented: bool, after_gap: bool, same_
         return False
     if _CONTINUES.match(text):
         return True
-    if error.type is None and error.meaning in (Meaning.WRAPPER, Meaning.HEADER, Meaning.EXIT):
+    if error.type is None and error.form in (Meaning.WRAPPER, Meaning.HEADER, Meaning.EXIT):
         return False  # What follows it is an error of its own.
     if (last.endswith(":") or "stderr: " in last) and len(error.lines) < _MAX_LISTED_LINES:
         return True
@@ -79,6 +51,8 @@ def continues(error: Error, text: str, *, indented: bool, after_gap: bool, same_
 def telling_lines(error: Error) -> list[tuple[int, str]]:
     """The later lines that hold the reason, where the first only leads up to it."""
     first, rest = error.lines[0][1], error.lines[1:]
+    if not rest:
+        return []
     for index, (_, text) in enumerate(rest[:-1]):
         if text.startswith("Last error"):
             return [rest[index + 1]]

@@ -4,11 +4,13 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from triage.analysis.catalog import Meaning
-from triage.analysis.findings.finding import Error, Finding, Frame
-from triage.analysis.findings.frames import NATIVE_FILLER, RichBox, native_frame, python_frame
-from triage.analysis.findings.messages import continues, exception_line
+from triage.analysis.catalog import Meaning, profile_of
+from triage.analysis.findings.errors import Error, Frame
+from triage.analysis.findings.finding import Draft
+from triage.analysis.findings.frames import RichBox
+from triage.analysis.findings.messages import continues
 from triage.analysis.lines.prefixes import Record
+from triage.analysis.lines.syntax import CHAINED, Syntax
 
 _GROUP_MARGIN = re.compile(r"(?:[|+](?: +|$))+|\+[-+]{2}[-+\d. ]*$")
 _GROUPED = re.compile(r"[|+ ]+(?:Exception Group Traceback|Traceback \(|File \")")
@@ -18,8 +20,7 @@ _MAX_STRAY_LINES, _MAX_FRAMES, _MAX_CHAIN = 12, 200, 12
 
 @dataclass(slots=True)
 class Pending:
-    finding: Finding
-    stretch: int
+    draft: Draft
     frames: list[Frame] = field(default_factory=list)  # Of the exception that is still to come.
     frame_site: str | None = None
     awaits_exception: bool = False
@@ -29,7 +30,7 @@ class Pending:
 
 
 class Stream:
-    def __init__(self, start: Callable[[Record, Meaning], Pending], finish: Callable[[Pending], None]) -> None:
+    def __init__(self, start: Callable[[Record, Meaning], Draft], finish: Callable[[Draft], None]) -> None:
         self._start, self._finish = start, finish
         self._trace: Pending | None = None
         self._single: Pending | None = None  # An error with no traceback.
@@ -53,31 +54,32 @@ class Stream:
         self._open = None
         if not (self._trace and self._trace.awaits_exception and not self._trace.frames):
             self._close_trace()
-            self._trace = self._start(record, Meaning.CAUSE)
+            self._trace = Pending(self._start(record, Meaning.CAUSE))
         self._trace.awaits_exception, self._trace.frame_site, self._trace.box = True, record.site, None
         return self._trace
 
-    def take_traceback_line(self, record: Record, text: str) -> bool:
-        if frame := python_frame(text, record.number):
+    def take_traceback_line(self, record: Record, line: Syntax) -> bool:
+        text = line.text
+        if line.frame:
             trace = self._awaiting(record)
             if len(trace.frames) >= _MAX_FRAMES:
                 del trace.frames[_MAX_FRAMES // 2]
-            trace.frames.append(frame)
-            trace.frame_site, trace.strays, trace.finding.end_line = record.site, 0, record.number
+            trace.frames.append(Frame(*line.frame, record.number))
+            trace.frame_site, trace.strays, trace.draft.end_line = record.site, 0, record.number
             return True
         if text[0] in "│╰" and (text.startswith(("│ /", "│ ❱")) or (self._trace and self._trace.box)):
             self._take_box_row(record, text)
             return True
-        if text.startswith(("During handling of the above", "The above exception was the direct")):
-            if self._trace and len(self._trace.finding.chain) >= _MAX_CHAIN:
-                del self._trace.finding.chain[_MAX_CHAIN // 2]
-            if not self._trace and self._single and self._single.finding.chain[0].type:
+        if text.startswith(CHAINED):
+            if self._trace and len(self._trace.draft.chain) >= _MAX_CHAIN:
+                del self._trace.draft.chain[_MAX_CHAIN // 2]
+            if not self._trace and self._single and self._single.draft.chain[0].type:
                 self._trace, self._single = self._single, None  # The paste begins at the chain's first exception.
-                self._trace.finding.chain[0].meaning = Meaning.CAUSE
+                self._trace.draft.chain[0].form = Meaning.CAUSE
             if self._trace:
                 self._trace.awaits_exception, self._trace.raised_from, self._open = True, text[0] == "T", None
             return True
-        return bool(self._trace and self._trace.awaits_exception and self._take_after_frame(self._trace, record, text))
+        return bool(self._trace and self._trace.awaits_exception and self._take_after_frame(self._trace, record, line))
 
     def _awaiting(self, record: Record) -> Pending:
         return self._trace if self._trace and self._trace.awaits_exception else self.begin_traceback(record)
@@ -86,18 +88,17 @@ class Stream:
         trace = self._awaiting(record)
         trace.box = trace.box or RichBox()
         trace.box.take(text, record.number, trace.frames)
-        trace.frame_site, trace.finding.end_line = record.site, record.number
+        trace.frame_site, trace.draft.end_line = record.site, record.number
 
-    def _take_after_frame(self, trace: Pending, record: Record, text: str) -> bool:
-        is_own = record.site == trace.frame_site
+    def _take_after_frame(self, trace: Pending, record: Record, line: Syntax) -> bool:
+        text, is_own = line.text, record.site == trace.frame_site
         if not is_own and record.site is not None:
             return False  # Another record, written in between.
         wants_code = bool(trace.frames) and trace.frames[-1].code is None and not trace.box and not trace.strays
         is_indented = record.text.startswith("    ") and not self._grouped
-        error = exception_line(
-            text, record.number, after_frames=bool(trace.frames) and not is_indented and not wants_code
-        )
-        if error and not (is_indented and wants_code and not text.startswith(f"{error.type}: ")):
+        raised = line.exception_after_frames if trace.frames and not is_indented and not wants_code else line.exception
+        if raised and not (is_indented and wants_code and not text.startswith(f"{raised.type}: ")):
+            error = Error.of(raised, record.number)
             error.frames, error.raised_from = trace.frames, trace.raised_from
             trace.frames, trace.awaits_exception, trace.box, trace.strays = [], False, None, 0
             self._add(trace, error, record)
@@ -112,28 +113,28 @@ class Stream:
             self._close_trace()
         return False
 
-    def take_native_line(self, record: Record, text: str) -> bool:
+    def take_native_line(self, record: Record, line: Syntax) -> bool:
         """Native stacks list the innermost frame first."""
-        if NATIVE_FILLER.match(text):
-            self._other_thread = text.startswith("Thread 0x") if "hread 0x" in text else self._other_thread
+        if line.is_native_filler:
+            self._other_thread = line.text.startswith("Thread 0x") if "hread 0x" in line.text else self._other_thread
             return True
-        if not (frame := native_frame(text, record.number)):
+        if not line.native_frame:
             return False
         if (
             self._single
             and not self._other_thread
-            and len(frames := self._single.finding.chain[0].frames) < _MAX_FRAMES
+            and len(frames := self._single.draft.chain[0].frames) < _MAX_FRAMES
         ):
-            frames.insert(0, frame)
-            self._single.finding.end_line = record.number
+            frames.insert(0, Frame(*line.native_frame, record.number))
+            self._single.draft.end_line = record.number
         return True
 
     def take_continuation(self, record: Record, text: str, *, own_error: bool) -> bool:
         if not self._open:
             return False
         pending, first = self._open
-        error = pending.finding.chain[-1]
-        has_prefix_on_each_line = first.engine == "vllm" or (bool(error.frames) and pending.frame_site is not None)
+        error = pending.draft.chain[-1]
+        has_prefix_on_each_line = profile_of(first.engine).prefix_on_each_line or (bool(error.frames) and pending.frame_site is not None)
         same_record = record.site is not None and record.site == first.site
         same_record &= record.number == first.number or (has_prefix_on_each_line and record.level == first.level)
         if (same_record or record.site is None) and continues(
@@ -145,7 +146,7 @@ class Stream:
             own_error=own_error,
         ):
             error.lines.append((record.number, text))
-            pending.finding.end_line = record.number
+            pending.draft.end_line = record.number
             return True
         self._open = None
         return False
@@ -156,24 +157,26 @@ class Stream:
     def name_rank(self, record: Record) -> None:
         """TGI names the rank only at the end of a record."""
         pending = self._open[0] if self._open else None
-        if pending and record.rank is not None and record.process and not pending.finding.ranks:
-            pending.finding.ranks.add(record.rank)
-            pending.finding.processes = [record.process]
+        if pending and record.rank is not None and record.process and not pending.draft.tally.ranks:
+            pending.draft.tally.ranks.add(record.rank)
+            pending.draft.tally.processes = [record.process]
 
-    def begin_error(self, record: Record, error: Error, meaning: Meaning) -> None:
+    def begin_error(self, record: Record, error: Error, meaning: Meaning) -> Draft:
         self._close_single()
-        self._single, self._other_thread = self._start(record, meaning), False
+        self._single, self._other_thread = Pending(self._start(record, meaning)), False
         self._add(self._single, error, record)
+        return self._single.draft
 
     def _add(self, pending: Pending, error: Error, record: Record) -> None:
-        pending.finding.chain.append(error)
-        pending.finding.end_line = record.number
+        pending.draft.chain.append(error)
+        pending.draft.end_line = record.number
         self._open = pending, record
         self.name_rank(record)
 
-    def close(self, *, keep_cut_off: bool = True) -> None:
-        if self._trace and not keep_cut_off:
-            self._trace.frames = []
+    def has_draft_before(self, stretch: int) -> bool:
+        return any(pending and pending.draft.stretch < stretch for pending in (self._trace, self._single))
+
+    def close(self) -> None:
         self._close_trace()
         self._close_single()
         self._open = None
@@ -181,18 +184,18 @@ class Stream:
     def _close_trace(self) -> None:
         if trace := self._trace:
             self._trace = None
-            if trace.frames and not trace.finding.chain:
+            if trace.frames and not trace.draft.chain:
                 last = trace.frames[-1]
                 words = f'File "{last.path}", line {last.line_number}, in {last.function}'
-                cut_off = Error(None, [(last.line, words)], trace.frames, is_cut_off=True, meaning=Meaning.ECHO)
-                trace.finding.chain.append(cut_off)
-            if trace.finding.chain:
-                self._finish(trace)
+                cut_off = Error(None, [(last.line, words)], Meaning.ECHO, trace.frames, is_cut_off=True)
+                trace.draft.chain.append(cut_off)
+            if trace.draft.chain:
+                self._finish(trace.draft)
 
     def _close_single(self) -> None:
         if single := self._single:
             self._single = None
-            self._finish(single)
+            self._finish(single.draft)
 
 
 def _indent(record: Record) -> int:

@@ -1,76 +1,88 @@
-"""Explain: from the findings of all files to the facts. Knows nothing of rules."""
+"""From the findings of all files to the facts. Knows nothing of rules."""
+
+from collections.abc import Iterable
+from dataclasses import replace
 
 from triage.analysis.catalog import Meaning, Profile
-from triage.analysis.diagnosis import Engine, Event, Location
-from triage.analysis.facts import Facts, RunFacts
-from triage.analysis.findings import ExtractedFile
+from triage.analysis.diagnosis import Engine, Location
+from triage.analysis.errors import UnreadableLog
+from triage.analysis.facts import Facts, Launch, RunFacts
+from triage.analysis.findings import Reading
 from triage.analysis.findings.finding import Finding
-from triage.analysis.incident.cause import Verdict, judge
-from triage.analysis.incident.engine import choose_engine
-from triage.analysis.incident.events import launch_events, to_event
+from triage.analysis.incident.engine import engines_of
+from triage.analysis.incident.events import Listing, listed_events, listings
 from triage.analysis.incident.fingerprint import fingerprint, says_the_same
-from triage.analysis.incident.for_rules import error_of, to_failure, to_statements
+from triage.analysis.incident.for_rules import to_failure, to_statements
 from triage.analysis.incident.merge import merge
 from triage.analysis.incident.next_steps import next_steps
 from triage.analysis.incident.phases import phase_reached
-from triage.analysis.incident.runs import RawRun, split_runs
-from triage.analysis.incident.setup import Values, choose_launch, collect_values, fill_setup
-from triage.analysis.incident.survival import ERRORS
+from triage.analysis.incident.runs import MAX_RUNS, Placed, RawRun, recent, split_runs
+from triage.analysis.incident.setup import Values, choose_launch, fill_setup, machine_values
+from triage.analysis.incident.timeline import Timeline
+from triage.analysis.incident.verdict import Verdict, judge
 
-_MAX_RUNS, _MAX_INDEPENDENT = 100, 10
-_ROLE_RANKS = ("root_cause", "consequence", "independent", "context", "harmless")
+_MAX_INDEPENDENT = 10
 
 
-def explain(files: list[ExtractedFile], max_events: int) -> Facts:
-    profile = choose_engine(files)
-    timeline = merge([file.findings for file in files])
-    for finding in timeline:
-        if finding.meaning is Meaning.HTTP_UP and not profile.own_ready_line:
-            finding.meaning = Meaning.READY
-    raw_runs = split_runs(timeline, [(file.name, launch) for file in files for launch in file.launches])
+def explain(readings: Iterable[Reading], max_events: int) -> Facts:
     facts = Facts(runs=[], events=[])
-    if len(raw_runs) > _MAX_RUNS:
-        facts.notices.append(f"The log holds {len(raw_runs):,} runs; only the last {_MAX_RUNS} are listed.")
-    # The machine is the same for all runs, wherever in the text it is described.
-    machine = {name: value for name, value in collect_values(timeline, None).items() if _is_of_machine(name)}
-    for raw in raw_runs[-_MAX_RUNS:]:
-        is_open_ended = raw is raw_runs[-1] and len(files) == 1
-        last_order = files[0].records if is_open_ended else max((one.last_order for one in raw.findings), default=0)
-        _add_run(facts, raw, judge(raw.findings, last_order=last_order), profile, machine, files[0].name)
-    _cap_events(facts, max_events)
+    files: list[tuple[Reading, list[Finding]]] = []
+    launches: list[Placed] = []
+    earlier = 0
+    for reading in readings:
+        kept = recent(reading.findings())
+        files.append((reading, kept.findings))
+        launches += [(reading.name, launch) for launch in _launches_of(reading, kept.findings, kept.earlier_runs)]
+        facts.notices += reading.notices(kept.left_out)
+        earlier = max(earlier, kept.earlier_runs)
+    if not files:
+        raise UnreadableLog("No log was given.")
+    timeline = merge([findings for _, findings in files])
+    runs = list(split_runs(timeline, launches))
+    if (total := earlier + len(runs)) > len(runs := runs[-MAX_RUNS:]):
+        facts.notices.append(f"The log holds {total:,} runs; only the last {len(runs)} are listed.")
+    machine, listed = machine_values(timeline), list[Listing]()
+    for index, (raw, profile) in enumerate(zip(runs, engines_of(runs), strict=True)):
+        is_first, is_open_ended = total == len(runs) and not index, raw is runs[-1] and len(files) == 1
+        start = Location(files[0][0].name, 1) if is_first else Location(raw.findings[0].file, raw.findings[0].record.number)
+        end = files[0][0].last_order if is_open_ended else max((one.last_order for one in raw.findings), default=0)
+        listed += _add_run(facts, raw, start, end, profile, machine)
+    facts.events = listed_events(listed, max_events, facts.notices)
     return facts
 
 
-def _is_of_machine(name: str) -> bool:
-    return name.startswith(("gpus.", "environment.", "packages."))
+def _launches_of(reading: Reading, findings: list[Finding], earlier_runs: int) -> list[Launch]:
+    """Of those that started runs which are left out, the last may have started the others too."""
+    launches = reading.launches()
+    left_out = sum(launch.line < findings[0].record.number for launch in launches) if earlier_runs else 0
+    return launches[max(0, left_out - 1) :]
 
 
-def _add_run(facts: Facts, raw: RawRun, verdict: Verdict, profile: Profile, machine: Values, first_file: str) -> None:
-    root, index = verdict.root, len(facts.runs)
-    start = Location(raw.findings[0].file, raw.findings[0].record.number) if index else Location(first_file, 1)
+def _add_run(facts: Facts, raw: RawRun, start: Location, end: float, profile: Profile, machine: Values) -> list[Listing]:
+    raw.findings = [_as_engine_means_it(one, profile) for one in raw.findings if one.meaning.is_listed]
+    verdict = judge(Timeline(raw.findings, end))
+    root = verdict.root
     run = RunFacts(verdict.outcome, start, phase_reached(raw.findings, root), Engine(profile.name))
-    fill_setup(run, raw, root, profile, machine)
-    if raw.is_sequel and facts.runs:
+    launched = choose_launch(raw, root)
+    fill_setup(run, raw.findings, launched, root, profile, machine)
+    if raw.is_sequel and facts.runs and facts.runs[-1].engine.name == profile.name:
         _inherit_setup(run, facts.runs[-1])
     run.statements = to_statements(raw.findings, verdict)
-    findings = _fold_into_root(raw.findings, verdict)
+    listed = listings(_fold_into_root(raw.findings, verdict), launched, verdict, len(facts.runs))
     if root:
         run.failure = to_failure(root, verdict.symptom_only, verdict.explained)
-        run.fingerprint = fingerprint(profile.name, error_of(root), run.phase)
+        run.fingerprint = fingerprint(profile.name, root, run.phase)
     run.next_steps = next_steps(verdict, run.phase, profile)
-    events = [(finding, event) for finding in findings if (event := to_event(finding, verdict, index))]
-    # A rejected request is no failure, but its known issue is still worth a warning.
-    independent = [
-        finding
-        for finding, event in events
-        if (event.role, finding.meaning) == ("harmless", Meaning.REQUEST)
-        or (event.role == "independent" and finding.meaning in ERRORS)
-    ]
+    independent = [one.finding for one in listed if one.finding and one.is_worth_a_warning]
     run.independent = [to_failure(finding, False, []) for finding in independent[-_MAX_INDEPENDENT:]]
-    if launched := choose_launch(raw, root):
-        facts.events += launch_events(*launched, index)
-    facts.events += [event for _, event in events]
     facts.runs.append(run)
+    return listed
+
+
+def _as_engine_means_it(finding: Finding, profile: Profile) -> Finding:
+    if finding.meaning is Meaning.HTTP_UP and not profile.own_ready_line:
+        return replace(finding, sense=finding.sense._replace(meaning=Meaning.READY))
+    return finding
 
 
 def _inherit_setup(run: RunFacts, earlier: RunFacts) -> None:
@@ -82,22 +94,9 @@ def _fold_into_root(findings: list[Finding], verdict: Verdict) -> list[Finding]:
     """The same error on eight ranks, or printed three ways, is one event."""
     root, kept = verdict.root, []
     for finding in findings:
-        is_repeat = root and finding is not root and finding.meaning in ERRORS and says_the_same(root, finding)
-        if not root or not is_repeat or finding in verdict.explained or (finding.error and finding.error.secondhand):
+        is_repeat = root and finding is not root and finding.meaning.is_error and says_the_same(root, finding)
+        if not root or not is_repeat or finding in verdict.explained or finding.sense.secondhand:
             kept.append(finding)
-        elif finding not in verdict.excuses:
-            root.absorb(finding)
+        elif finding not in verdict.excused:
+            root.tally.add(finding.tally)
     return kept
-
-
-def _cap_events(facts: Facts, limit: int) -> None:
-    if len(facts.events) <= limit:
-        return
-
-    def worth(numbered: tuple[int, Event]) -> tuple[int, int]:
-        index, event = numbered
-        return (0 if event.kind == "args" and event.role == "context" else _ROLE_RANKS.index(event.role)), -index
-
-    kept = sorted(enumerate(facts.events), key=worth)[:limit]
-    facts.notices.append(f"Only the {limit:,} most telling of {len(facts.events):,} events are listed.")
-    facts.events = [event for _, event in sorted(kept, key=lambda numbered: numbered[0])]

@@ -1,18 +1,21 @@
 """Gives each finding its role, with the reason, as a public event."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
-from triage.analysis.catalog import Meaning, engine_of_path
-from triage.analysis.diagnosis import Event, EventKind, Role
+from triage.analysis.catalog import Meaning
+from triage.analysis.diagnosis import Decision, Event, EventData, EventKind, FrameData, RaisedData, Role
 from triage.analysis.facts import Launch
-from triage.analysis.findings.finding import Error, Finding
-from triage.analysis.findings.frames import LIBRARY
+from triage.analysis.findings.errors import Error
+from triage.analysis.findings.finding import Finding
+from triage.analysis.findings.frames import is_library
 from triage.analysis.findings.messages import shortened
-from triage.analysis.incident.cause import Verdict
-from triage.analysis.incident.survival import ERRORS
+from triage.analysis.incident.policy import NOT_FATAL
+from triage.analysis.incident.runs import Placed
+from triage.analysis.incident.verdict import Verdict
 
 _SUMMARY_CHARS, _MESSAGE_CHARS = 300, 2000
 _UNLISTED = (Meaning.REJECTED, Meaning.ALIVE, Meaning.IGNORE, Meaning.SUSPECT)
+_ROLES_BY_WORTH = ("root_cause", "consequence", "independent", "context", "harmless")
 _FACT_REASONS: dict[Meaning, tuple[EventKind, str]] = {
     Meaning.START: ("phase", "The launch begins."),
     Meaning.BOOT: ("phase", "A process starts."),
@@ -37,28 +40,70 @@ _CONSEQUENCES = {
 }
 
 
-def to_event(finding: Finding, verdict: Verdict, run: int) -> Event | None:
-    if finding.meaning in _UNLISTED and finding is not verdict.root:
-        return None
-    role, reason = _role(finding, verdict)
+class Listing(NamedTuple):
+    """An event before it is spelt out, which only those that are kept will be."""
+
+    run: int
+    role: Role
+    reason: str = ""
+    finding: Finding | None = None
+    decision: Decision | None = None
+    event: Event | None = None
+
+    @property
+    def is_worth_a_warning(self) -> bool:
+        """A rejected request is no failure, but its known issue is still worth one."""
+        meaning = self.finding.meaning if self.finding else Meaning.IGNORE
+        return (self.role, meaning) == ("harmless", Meaning.REQUEST) or (self.role == "independent" and meaning.is_error)
+
+
+def listings(findings: list[Finding], launched: Placed | None, verdict: Verdict, run: int) -> list[Listing]:
+    shown = [one for one in findings if one.meaning not in _UNLISTED or one is verdict.root]
+    candidates = filter(set(shown).__contains__, verdict.decisions)
+    decisions = {
+        one: Decision(place=place, step=verdict.decisions[one].name, reason=verdict.decisions[one].reason)
+        for place, one in enumerate(candidates, 1)
+    }
+    return [
+        *(Listing(run, "context", event=event) for event in (_launch_events(*launched, run) if launched else ())),
+        *(Listing(run, *_role(finding, verdict), finding, decisions.get(finding)) for finding in shown),
+    ]
+
+
+def listed_events(listed: list[Listing], limit: int, notices: list[str]) -> list[Event]:
+    def worth(index: int) -> tuple[int, int]:
+        one = listed[index]
+        is_setup = not one.finding or (one.finding.meaning.is_dump and one.run == listed[-1].run)
+        return 0 if is_setup else _ROLES_BY_WORTH.index(one.role), -index
+
+    if len(listed) > limit:
+        notices.append(f"Only the {limit:,} most telling of {len(listed):,} events are listed.")
+        listed = [listed[index] for index in sorted(sorted(range(len(listed)), key=worth)[:limit])]
+    return [event for one in listed if (event := _to_event(one, one.finding) if one.finding else one.event)]
+
+
+def _to_event(listing: Listing, finding: Finding) -> Event:
+    data = _data(finding, listing.run)
+    if listing.decision:
+        data["decision"] = listing.decision
     return Event(
         kind=_kind(finding),
-        role=role,
+        role=listing.role,
         file=finding.file,
         line=finding.record.number,
         end_line=max(finding.end_line, finding.record.number),
-        time=finding.time,
-        process=finding.processes[0] if finding.processes else None,
-        count=finding.count,
-        summary=summary(finding),
-        reason=reason,
-        data={"run": run, **_data(finding)},
+        time=finding.time.text if finding.time else None,
+        process=next(iter(finding.tally.processes), None),
+        count=finding.tally.count,
+        summary=_summary(finding),
+        reason=listing.reason,
+        data=data,
     )
 
 
-def launch_events(file: str, launch: Launch, run: int) -> list[Event]:
+def _launch_events(file: str, launch: Launch, run: int) -> list[Event]:
     def event(kind: EventKind, words: str, values: dict[str, Any]) -> Event:
-        data = {"run": run, "source": "command", "values": values, "lines": dict.fromkeys(values, launch.line)}
+        data = EventData(run=run, source="command", values=values, lines=dict.fromkeys(values, launch.line))
         return Event(
             kind, "context", file, launch.line, launch.end_line, None, None, 1, words, "How it was launched.", data
         )
@@ -68,22 +113,22 @@ def launch_events(file: str, launch: Launch, run: int) -> list[Event]:
     return [event("args", command, launch.args), *variables]
 
 
-def summary(finding: Finding) -> str:
+def _summary(finding: Finding) -> str:
     text = finding.text
     if finding.frames and text.startswith('File "'):
         return f"A traceback that is cut off before its error, in {finding.frames[-1].function}"
-    if finding.error and finding.error.gist.startswith(finding.error.lines[0][1]):
-        text = finding.error.titled(finding.error.gist or finding.error.lines[0][1])
+    if finding.error and finding.sense.gist.startswith(finding.error.lines[0][1]):
+        text = finding.error.titled(finding.sense.gist)
     return text if len(text) <= _SUMMARY_CHARS else text[: _SUMMARY_CHARS - 1] + "…"
 
 
 def _role(finding: Finding, verdict: Verdict) -> tuple[Role, str]:
-    root, sign = verdict.root, finding.error.sign if finding.error else None
+    root, sign = verdict.root, finding.sign
     if finding is root:
         return "root_cause", _root_reason(finding, verdict)
     if finding in verdict.explained:
         return "consequence", "The root cause is the reason for this error."
-    if excuse := verdict.excuses.get(finding):
+    if (excuse := verdict.excused.get(finding)) and excuse.role:
         return excuse.role, excuse.reason
     if finding.meaning in (Meaning.HARMLESS, Meaning.CLUE):
         usual = "Raised while a process was exiting." if finding.frames else "The process ended normally."
@@ -95,12 +140,7 @@ def _role(finding: Finding, verdict: Verdict) -> tuple[Role, str]:
     if not root:
         if finding.meaning is Meaning.STOP:
             return "context", "The server was asked to stop."
-        is_error = finding.meaning in ERRORS
-        return (
-            ("independent", "Nothing shows that the server went down with it.")
-            if is_error
-            else ("context", _CONSEQUENCES[Meaning.HEADER])
-        )
+        return ("independent", NOT_FATAL.reason) if finding.meaning.is_error else ("context", _CONSEQUENCES[Meaning.HEADER])
     if finding.meaning in _CONSEQUENCES:
         return "consequence", _CONSEQUENCES[finding.meaning]
     if finding.order < root.order:
@@ -109,14 +149,10 @@ def _role(finding: Finding, verdict: Verdict) -> tuple[Role, str]:
 
 
 def _root_reason(root: Finding, verdict: Verdict) -> str:
-    if root.meaning is Meaning.STOP:
-        return "The server was stopped before it was ready."
-    if root.meaning is Meaning.WAITING:
-        return "The launch repeats this line and gets no further."
+    if not root.meaning.is_error and not verdict.explained:
+        return verdict.decisions[root].reason
     if verdict.symptom_only:
         return "It shows that the server failed, but no line says why."
-    if root.meaning is Meaning.SUSPECT:
-        return "No error says why the process died; this is the nearest line before it that reports a problem."
     if verdict.explained:
         return "It gives the reason that the error after it leaves out."
     return "The first error that the server did not get past, and that says what went wrong."
@@ -127,33 +163,32 @@ def _kind(finding: Finding) -> EventKind:
     if not error:
         is_machine = finding.values and not any(name.startswith(("backend.", "args.")) for name in finding.values)
         return "environment" if finding.meaning is Meaning.SETTING and is_machine else _FACT_REASONS[finding.meaning][0]
-    if error.native or (finding.meaning is Meaning.CRASH and not (error.sign and error.sign.kind)):
+    if error.native or (finding.meaning is Meaning.CRASH and not (finding.sign and finding.sign.kind)):
         return "native_crash"
     if error.is_cut_off or (error.type and error.frames):
         return "traceback"
-    if error.sign and error.sign.kind:
-        return error.sign.kind
-    if finding.meaning is Meaning.STOP or (error.sign and error.sign.meaning is Meaning.EXIT):
+    if finding.sign and finding.sign.kind:
+        return finding.sign.kind
+    if finding.meaning is Meaning.STOP or (finding.sign and finding.sign.meaning is Meaning.EXIT):
         return "exit"
     if finding.meaning in (Meaning.WARNING, Meaning.HARMLESS, Meaning.CLUE):
         return "warning"
-    return "cuda_error" if error.category == "gpu-fault" else "nccl_error" if "NCCL" in error.gist else "error"
+    return "cuda_error" if finding.category == "gpu-fault" else "nccl_error" if "NCCL" in finding.sense.gist else "error"
 
 
-def _data(finding: Finding) -> dict[str, Any]:
-    data: dict[str, Any] = {}
+def _data(finding: Finding, run: int) -> EventData:
+    data = EventData(run=run)
     if finding.phase:
         data["phase"] = finding.phase
     if finding.meaning is Meaning.FALLBACK:
         data["fallback"] = True
     if finding.meaning is Meaning.DUMP and finding.text.startswith("non-default"):
         data["source"] = "non-default"
-    if finding.values:
-        names = {name: _shown_name(name) for name in finding.values}
-        data["values"] = {names[name]: value for name, value in finding.values.items()}
-        data["lines"] = {names[name]: finding.value_lines.get(name, finding.record.number) for name in finding.values}
+    if stated := {_shown_name(name): value for name, value in finding.values.items()}:
+        data["values"] = {name: value for name, (value, _) in stated.items()}
+        data["lines"] = {name: line for name, (_, line) in stated.items()}
     if finding.error:
-        data |= {"ranks": sorted(finding.ranks), "processes": finding.processes}
+        data["ranks"], data["processes"] = sorted(finding.tally.ranks), finding.tally.processes
         if any(error.frames for error in finding.chain):
             data["exceptions"] = [_exception_data(error) for error in finding.chain]
     return data
@@ -164,15 +199,15 @@ def _shown_name(key: str) -> str:
     return {"gpus": "gpus", "version": "version"}.get(section, name)
 
 
-def _exception_data(error: Error) -> dict[str, Any]:
-    frames = [
+def _exception_data(error: Error) -> RaisedData:
+    frames: list[FrameData] = [
         {
             "path": frame.path,
             "line_number": frame.line_number,
             "function": frame.function,
             "code": frame.code,
             "line": frame.line,
-            "library": bool(LIBRARY.search(frame.path)) and not engine_of_path(frame.path),
+            "library": is_library(frame.path),
         }
         for frame in error.frames
     ]

@@ -5,7 +5,7 @@ import re
 from functools import lru_cache
 
 from triage.analysis.diagnosis import EngineName, Phase
-from triage.analysis.findings.finding import Error, Finding
+from triage.analysis.findings.finding import Finding
 
 _CODE = (
     r"(?:signal|[Ee]rror|[Ee]rrno|code|status|exitcode|Xid \(\)|Response|capability|cuda|HTTP)"
@@ -49,11 +49,16 @@ def _stable(text: str) -> str:
     return " ".join(text.split())[:_MAX_STABLE_CHARS]
 
 
-def stable_text(error: Error) -> str:
+def stable_text(finding: Finding) -> str:
     """Without sizes, ids, paths and hosts, but with codes: signal 7 is not 9, CUDA error 802 is not 803."""
-    return _stable(error.gist[:1500]) or (error.type or "").rpartition(".")[2]
+    return _stable((finding.sense.gist if finding.error else finding.text)[:1500]) or _short_type(finding)
 
 
+def _short_type(finding: Finding) -> str:
+    return (finding.error.type or "").rpartition(".")[2] if finding.error else ""
+
+
+@lru_cache(maxsize=2048)
 def _letters(text: str) -> str:
     return _NOT_LETTERS.sub("", text.lower())
 
@@ -62,12 +67,12 @@ def says_the_same(one: Finding, other: Finding) -> bool:
     """Whether one error repeats or quotes the other."""
     if not one.error or not other.error:
         return False
-    short, long = sorted((_letters(stable_text(one.error)), _letters(stable_text(other.error))), key=len)
+    short, long = sorted((_letters(stable_text(one)), _letters(stable_text(other))), key=len)
     return bool(short) and (short == long or (len(short) >= _SHORTEST_QUOTE and short[:_COMPARED_CHARS] in long))
 
 
-def fingerprint(engine: EngineName, error: Error, phase: Phase | None) -> str:
-    words = stable_text(error)
+def fingerprint(engine: EngineName, root: Finding, phase: Phase | None) -> str:
+    words = stable_text(root)
     if out_of_memory := _OUT_OF_MEMORY.search(words):
         words = out_of_memory[0].replace(" error:", "")  # The advice that follows differs with PyTorch's version.
     parts = [engine, _letters(words)[:_HASHED_CHARS], *dict.fromkeys(map(_letters, re.findall(_CODE, words)))]
@@ -75,6 +80,6 @@ def fingerprint(engine: EngineName, error: Error, phase: Phase | None) -> str:
         parts.append(phase or "")
     if _NEEDS_PLACE.search(words) and not out_of_memory:
         # A wrapper quotes a message without its type, so only a message that says little gets the type.
-        function = next((frame.function for frame in reversed(error.frames) if not _PLUMBING.search(frame.path)), "")
-        parts += [(error.type or "").rpartition(".")[2], _letters(function)]
+        function = next((frame.function for frame in reversed(root.frames) if not _PLUMBING.search(frame.path)), "")
+        parts += [_short_type(root), _letters(function)]
     return "v1:" + hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]

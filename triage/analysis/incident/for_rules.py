@@ -3,29 +3,29 @@
 from triage.analysis.catalog import Meaning
 from triage.analysis.diagnosis import Location, RootCause
 from triage.analysis.facts import Failure, Statement
-from triage.analysis.findings.finding import Error, Finding
+from triage.analysis.findings.errors import Error
+from triage.analysis.findings.finding import Finding
 from triage.analysis.findings.messages import shortened, telling_lines
-from triage.analysis.incident.cause import Verdict
+from triage.analysis.incident.verdict import Verdict
 from triage.analysis.incident.fingerprint import stable_text
 
 _MESSAGE_CHARS, _RULE_CHARS, _STATEMENT_CHARS = 1000, 4000, 1000
 _MAX_STATEMENTS = 400
-_SILENT = (Meaning.DUMP, Meaning.CONFIG, Meaning.SERVED, Meaning.REJECTED, Meaning.ALIVE, Meaning.SUSPECT)
 
 
-def error_of(finding: Finding) -> Error:
-    return finding.error or Error(None, [(finding.record.number, finding.text)], gist=finding.text)
+def _error_of(finding: Finding) -> Error:
+    return finding.error or Error(None, [(finding.record.number, finding.text)])
 
 
 def to_failure(finding: Finding, symptom_only: bool, explained: list[Finding]) -> Failure:
-    error = error_of(finding)
+    error = _error_of(finding)
     cause = RootCause(
         type=error.type,
         message=shortened(error, _MESSAGE_CHARS),
-        category=error.category,
+        category=finding.category,
         symptom_only=symptom_only,
-        process=finding.processes[0] if finding.processes else None,
-        ranks=sorted(finding.ranks),
+        process=next(iter(finding.tally.processes), None),
+        ranks=sorted(finding.tally.ranks),
         file=finding.file,
         line=error.line,
     )
@@ -38,7 +38,7 @@ def to_failure(finding: Finding, symptom_only: bool, explained: list[Finding]) -
         text=" ".join(error.titled(shortened(error, _RULE_CHARS)).split())[:_RULE_CHARS],
         frames=[f"{frame.path} in {frame.function}" for frame in frames],
         evidence=list(dict.fromkeys(evidence)),
-        stable_text=stable_text(error),
+        stable_text=stable_text(finding),
     )
 
 
@@ -47,9 +47,9 @@ def to_statements(findings: list[Finding], verdict: Verdict) -> list[Statement]:
     for finding in findings:
         # What is said of settings after the failure is a reply's quotation, or the next launch.
         is_afterword = verdict.root and finding.order > verdict.root.order and not finding.error
-        if finding.meaning in _SILENT or is_afterword:
+        if finding.meaning.is_dump or finding.meaning.is_traffic or finding.meaning is Meaning.SUSPECT or is_afterword:
             continue
-        for error in finding.chain or [error_of(finding)]:
+        for error in finding.chain or [_error_of(finding)]:
             text = " ".join(error.titled(shortened(error, _STATEMENT_CHARS)).split())
             statements.append(Statement(text, Location(finding.file, error.line)))
     half = _MAX_STATEMENTS // 2

@@ -2,7 +2,7 @@
 
 from triage.analysis.catalog import Meaning, Profile
 from triage.analysis.diagnosis import Phase
-from triage.analysis.incident.cause import Verdict
+from triage.analysis.incident.verdict import Verdict
 
 _KERNEL_LOG = (
     "Run `dmesg -T | grep -iE 'oom|killed|xid|segfault'` on the host, or `kubectl describe pod`, and add the output."

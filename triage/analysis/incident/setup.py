@@ -7,7 +7,7 @@ from triage.analysis.catalog import Profile
 from triage.analysis.diagnosis import Location
 from triage.analysis.facts import Launch, RunFacts
 from triage.analysis.findings.finding import Finding
-from triage.analysis.incident.runs import RawRun
+from triage.analysis.incident.runs import Placed, RawRun
 from triage.analysis.launch import launch_args
 
 _PYTHON_IN_PATH = re.compile(r"/lib/python(3\.\d+)/")
@@ -17,9 +17,11 @@ _UNSTATED = (None, "auto")
 Values = dict[str, tuple[Any, Location]]
 
 
-def choose_launch(run: RawRun, root: Finding | None) -> tuple[str, Launch] | None:
+def choose_launch(run: RawRun, root: Finding | None) -> Placed | None:
     """The last launch before the failure, else the first after it; never one of another model than the log's."""
-    dumped = {name: value for finding in reversed(run.findings) for name, value in finding.values.items()}
+    if not run.launches:
+        return None
+    dumped = {name: value for finding in reversed(run.findings) for name, (value, _) in finding.values.items()}
 
     def fits(launch: Launch) -> bool:
         pairs = [(launch.args.get(name), dumped.get(f"args.{name}")) for name in _MODEL_NAMES]
@@ -36,11 +38,11 @@ def _same_model(typed: object, used: object) -> bool:
     return name == str(used).rstrip("/") or f"/models--{name.replace('/', '--')}/" in str(used)
 
 
-def fill_setup(facts: RunFacts, run: RawRun, root: Finding | None, profile: Profile, machine: Values) -> None:
+def fill_setup(facts: RunFacts, findings: list[Finding], launched: Placed | None, root: Finding | None, profile: Profile, machine: Values) -> None:
     """Later sources win: the launch command, then what the engine derived, then what it printed as its own."""
-    logged = collect_values(run.findings, root)
+    logged = _collect(findings, root)
     values = dict(machine)
-    if launched := choose_launch(run, root):
+    if launched:
         file, facts.launch = launched
         at = Location(file, facts.launch.line)
         values |= {f"args.{name}": (value, at) for name, value in launch_args(facts.launch, profile.name).items()}
@@ -54,17 +56,24 @@ def fill_setup(facts: RunFacts, run: RawRun, root: Finding | None, profile: Prof
             facts.origins.setdefault("environment.gpus" if section == "gpus" else key, at)
     facts.engine.version = _version(facts, values, profile)
     if not facts.environment.python:
-        paths = (frame.path for finding in run.findings for frame in finding.frames)
+        paths = (frame.path for finding in findings for frame in finding.frames)
         facts.environment.python = next((found[1] for path in paths if (found := _PYTHON_IN_PATH.search(path))), None)
 
 
-def collect_values(findings: list[Finding], root: Finding | None) -> Values:
+def machine_values(findings: list[Finding]) -> Values:
+    """The machine is the same for all runs, wherever in the text it is described."""
+    described = _collect([finding for finding in findings if not finding.meaning.is_dump], None)
+    return {name: value for name, value in described.items() if name.startswith(("gpus.", "environment.", "packages."))}
+
+
+def _collect(findings: list[Finding], root: Finding | None) -> Values:
     """The last value before the root cause; what follows it, perhaps quoted from another run, only fills gaps."""
     values: Values = {}
-    for finding in findings:
-        for name, value in finding.values.items():
+    for finding in (one for one in findings if one.stated):
+        places = {line: Location(finding.file, line) for line in {line for _, line in finding.values.values()}}
+        for name, (value, line) in finding.values.items():
             if not root or finding.order <= root.order or name not in values:
-                values[name] = value, Location(finding.file, finding.value_lines.get(name, finding.record.number))
+                values[name] = value, places[line]
     return values
 
 

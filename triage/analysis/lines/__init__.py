@@ -1,14 +1,17 @@
-"""Read: from a cleaned file to records, each with its time, level and process."""
+"""From a cleaned file to the records that are worth reading, each with its time, level and process."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from itertools import chain
 
+from triage.analysis.lines.batches import Batcher
 from triage.analysis.lines.carriers import peel
+from triage.analysis.lines.order import oldest_first
 from triage.analysis.lines.prefixes import PrefixReader, Record
-from triage.analysis.lines.reflow import newest_last, split_glued, unwrap
+from triage.analysis.lines.reflow import split_glued
+from triage.analysis.lines.sift import Sift
+from triage.analysis.text import LogFile
 
 
-def read_records(lines: Iterable[tuple[int, str]], reader: PrefixReader, *, whole: bool) -> Iterator[Record]:
-    """`whole`: the lines are all of a small file, so the repairs that need an overview can be made."""
-    peeled = peel(lines)
-    records = map(reader.read, split_glued(unwrap(list(peeled)) if whole else peeled))
-    return iter(newest_last(list(records))) if whole else records
+def read_records(file: LogFile, batcher: Batcher, sift: Sift) -> Iterator[Record]:
+    chosen = chain.from_iterable(sift.lines(batcher.batches(file)))
+    return oldest_first(map(PrefixReader().read, split_glued(peel(chosen))))

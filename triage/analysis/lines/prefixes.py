@@ -3,9 +3,11 @@
 import re
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from typing import NamedTuple
 
-from triage.analysis.catalog import PROFILES, engine_of_logger
+from triage.analysis.catalog import PROFILES, engine_of_logger, profile_of
 from triage.analysis.diagnosis import EngineName
+from triage.analysis.lines.carriers.prefixes import any_of
 from triage.analysis.text import Line
 
 
@@ -22,6 +24,23 @@ class Record:
     rank: int | None = None
     engine: EngineName | None = None  # By its format.
     named_engine: EngineName | None = None  # By the name of its container, unit or process: weaker.
+
+    @property
+    def stands_alone(self) -> bool:
+        """A logger began it, so it continues no other line."""
+        return bool((self.level or self.engine) and self.text) and not self.text.startswith("  ")
+
+
+class _Prefix(NamedTuple):
+    end: int
+    stream: str = ""
+    site: str | None = None
+    stamp: str | None = None
+    level: str | None = None
+    process: str | None = None
+    rank: int | None = None
+    engine: EngineName | None = None
+    named_engine: EngineName | None = None
 
 
 _LEVELS = {
@@ -54,21 +73,20 @@ _LEAD = re.compile(r"(?P<lead>\S.{2,120}?[\]:|)>\t]) {1,3}File \"[^\"]+\", line 
 _INNER_PREFIX = re.compile(
     r"(?<=[\s\]:|])(?:(?P<rest>\(\w+(?: rank=\d+)? pid=\d+[,)]|(?:INFO|WARNING|ERROR) \d\d-\d\d \d\d:\d\d:\d\d "
     r"|\d{4}-\d\d-\d\dT[\d:.]+Z +(?:INFO|WARN|ERROR) |\[\d{4}-\d\d-\d\d [\d:]{8}(?: [A-Z_]+\d+)+\] )"
-    r"|text_generation_\w+(?:::\w+)*: (?:[\w/.-]+\.rs:\d+: )?)"
+    r"|(?P<logger>text_generation_\w+)(?:::\w+)*: (?:[\w/.-]+\.rs:\d+: )?)"
 )
 _AT_THE_EDGE = re.compile(r"Traceback \(most|\[?\d{4}-\d\d-\d\d[ T]\d\d:|\[rank\d+\]:|[IWE]\d{4} \d\d:|INFO: ")
 _MESSAGE = re.compile(r"\w(?:Error|Exception)\b|File \"")
 _MARKUP = re.compile(r"\s*(?:[-*] )?(?P<mark>`|\*\*)(?P<inside>[\w.]+(?:Error|Exception): .*?)(?P=mark)?\.?$")
-_MAX_STACKED, _LONGEST_LEAD = 6, 160
+_MAX_STACKED, _LONGEST_LEAD, _LONGEST_PREFIX = 6, 160, 4000
 
 
 @cache
-def _formats() -> list[tuple[EngineName | None, re.Pattern[str]]]:
+def _formats() -> tuple[re.Pattern[str], dict[str | None, tuple[EngineName | None, str]]]:
+    """One pattern for all, and each by the name of its group in that."""
     own = [(name, prefix) for name, profile in PROFILES.items() for prefix in profile.prefixes]
-    return [(name, re.compile(prefix)) for name, prefix in [*own, *((None, prefix) for prefix in _COMMON_FORMATS)]]
-
-
-_engine_named = lru_cache(maxsize=256)(engine_of_logger)
+    named = {f"_{index}": one for index, one in enumerate([*own, *((None, prefix) for prefix in _COMMON_FORMATS)])}
+    return any_of({name: prefix for name, (_, prefix) in named.items()}), {**named}  # type: ignore[dict-item]
 
 
 class PrefixReader:
@@ -87,7 +105,7 @@ class PrefixReader:
             self._margin = 0
         if line.source:
             record.stream = record.process = line.source
-            record.named_engine = _engine_named(line.source)
+            record.named_engine = engine_of_logger(line.source)
         if line.logger:
             self._apply_logger(record, line, line.logger)
         for _ in range(_MAX_STACKED):
@@ -105,8 +123,8 @@ class PrefixReader:
         return record
 
     def _apply_logger(self, record: Record, line: Line, logger: str) -> None:
-        record.engine = _engine_named(logger)
-        if record.engine == "tgi" and self._json_record == (line.number, line.time):
+        record.engine = engine_of_logger(logger)
+        if profile_of(record.engine).relays_children and self._json_record == (line.number, line.time):
             record.level = None  # As in its plain log: the later lines of a record are a child's own output.
         else:
             record.site = logger
@@ -121,51 +139,40 @@ class PrefixReader:
         record.text = record.text[min(indent, self._margin) :]
 
     def _take_one(self, record: Record) -> bool:
-        if tag := _TAG.match(record.text):
-            _apply_tag(record, tag)
+        text = record.text
+        if prefix := _prefix_of(text[:_LONGEST_PREFIX], record.engine is None):
+            end, stream, site, stamp, level, process, rank, engine, named_engine = prefix
+            record.text, record.stream = text[end:], record.stream + stream
+            record.site = (site or record.site or "") if site is not None else record.site
+            record.stamp, record.level = stamp or record.stamp, level or record.level
+            record.engine, record.named_engine = record.engine or engine, named_engine or record.named_engine
+            record.process = process or record.process
+            if rank is not None:
+                record.rank, record.process = rank, record.process or f"rank {rank}"
             return True
-        for engine, pattern in _formats():
-            if found := pattern.match(record.text):
-                _apply_format(record, engine, found)
-                return True
-        if not record.engine and (inner := _inner_prefix(record.text)):
-            record.text = record.text[inner.start() :] if inner["rest"] else record.text[inner.end() :]
-            record.engine = None if inner["rest"] else "tgi"
-            return True
-        if ", in " in record.text and (frame := _LEAD.match(record.text)):
+        if ", in " in text and text[0] != " " and (frame := _LEAD.match(text)):
             self._learned = re.compile(re.sub(r"\d+", r"\\d+", re.escape(frame["lead"])) + " ?")
-        if self._learned and (lead := self._learned.match(record.text)):
-            record.text = record.text[lead.end() :]
+        if self._learned and (lead := self._learned.match(text)):
+            record.text = text[lead.end() :]
             return True
         return False
 
 
-def _inner_prefix(text: str) -> re.Match[str] | None:
-    inner = _INNER_PREFIX.search(text, 1, _LONGEST_LEAD)
-    # What stands before it must be no message of its own.
-    return None if not inner or _MESSAGE.search(text, 0, inner.start()) else inner
-
-
-def _apply_tag(record: Record, tag: re.Match[str]) -> None:
-    record.text = record.text[tag.end() :]
-    record.stream += tag[0].strip()
-    if tag["name"]:
-        record.process = tag["name"]
-        record.named_engine = _engine_named(tag["name"]) or record.named_engine
-    elif tag["rank"]:
-        record.rank = int(tag["rank"][:6])
-        record.process = record.process or f"rank {record.rank}"
-
-
-def _apply_format(record: Record, engine: EngineName | None, found: re.Match[str]) -> None:
-    parts = found.groupdict()
-    record.text = record.text[found.end() :]
-    record.stamp = parts.get("time") or record.stamp
-    record.site = parts.get("site") or record.site or ""
-    if level := parts.get("level") or parts.get("letter"):
-        record.level = _LEVELS.get(level[0], record.level)
-    if engine and PROFILES[engine].plain_prefix and not parts.get("process"):
-        record.named_engine = record.named_engine or engine
-    else:
-        record.engine = record.engine or engine
-    record.process = parts.get("process") or record.process
+@lru_cache(maxsize=8192)
+def _prefix_of(text: str, may_be_inside: bool) -> _Prefix | None:
+    if tag := _TAG.match(text):
+        rank = int(tag["rank"][:6]) if tag["rank"] else None
+        named_engine = engine_of_logger(tag["name"]) if tag["name"] else None
+        return _Prefix(tag.end(), tag[0].strip(), process=tag["name"], rank=rank, named_engine=named_engine)
+    any_format, formats = _formats()
+    if which := any_format.match(text):
+        engine, pattern = formats[which.lastgroup]
+        parts = found.groupdict() if (found := re.match(pattern, text)) else {}
+        level, process = parts.get("level") or parts.get("letter"), parts.get("process")
+        engines = (None, engine) if profile_of(engine).plain_prefix and not process else (engine, None)
+        site, stamp = parts.get("site") or "", parts.get("time")
+        return _Prefix(which.end(), "", site, stamp, level and _LEVELS.get(level[0]), process, None, *engines)
+    inner = _INNER_PREFIX.search(text, 1, _LONGEST_LEAD) if may_be_inside else None
+    if not inner or _MESSAGE.search(text, 0, inner.start()):  # What stands before it must be no message of its own.
+        return None
+    return _Prefix(inner.start()) if inner["rest"] else _Prefix(inner.end(), engine=engine_of_logger(inner["logger"]))

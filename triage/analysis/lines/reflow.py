@@ -1,14 +1,11 @@
-"""Repairs what pasting does to lines: joined into one, wrapped at the terminal's edge, or newest first."""
+"""Repairs what pasting does to lines: joined into one, or wrapped at the terminal's edge."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import pairwise
+from itertools import compress, islice, pairwise
 
-from triage.analysis.lines.prefixes import Record
-from triage.analysis.lines.times import normalize, seconds
-from triage.analysis.text import Line
+from triage.analysis.text import Batch, Line
 
 _TAG = r"(?:\(\w+(?: rank=\d+)? pid=\d+\) +)"
 _LOG_PREFIX = (
@@ -30,7 +27,7 @@ _FLATTENED = re.compile(rf"most recent call last\): *\S.*File \"|\", line \d+, i
 _PROGRESS = re.compile(r"(?:\d%\||it/s|s/it|B/s\]|^\.{3,}|^\^C)")
 _PROMPT = re.compile(r"prompt[:=] ?['\"]")
 _LINE_START = re.compile(rf"\s*(?:{_LOG_PREFIX}|{_TAG}|File \"|Traceback |{_EXCEPTION}|\[rank|\$ )")
-_LONGEST_PLAIN_LINE = 60
+_LONGEST_PLAIN_LINE, _NARROWEST_TERMINAL, _WRAPS_SAMPLED = 60, 78, 200
 
 
 def split_glued(lines: Iterable[Line]) -> Iterator[Line]:
@@ -55,7 +52,7 @@ def split_glued(lines: Iterable[Line]) -> Iterator[Line]:
 
 
 def _has_several_records(text: str) -> bool:
-    return len(_CLOCK.findall(text)) > 2 and len(_PREFIX_INSIDE.findall(text)) > 2
+    return text.count(":") > 5 and len(_CLOCK.findall(text)) > 2 and len(_PREFIX_INSIDE.findall(text)) > 2
 
 
 def _has_progress(text: str) -> re.Match[str] | None:
@@ -80,58 +77,24 @@ def _pieces(line: Line) -> Iterator[Line]:
     yield replace(line, text=line.text[start:])
 
 
-def unwrap(lines: list[Line]) -> list[Line]:
+def unwrapped(batch: Batch) -> Batch:
     """Join lines that a terminal broke at its edge: several are of one length, and none is longer."""
-    widths = Counter(map(len, {line.text for line in lines}))
-    width = max(widths, default=0)
-    if width < 78 or widths[width] < 3:
-        return lines
-    broken = [
-        after.text
-        for line, after in pairwise(lines)
-        if len(line.text) == width and _can_continue(line.text, after.text)
-    ]
+    lines = batch.text.decode(errors="ignore").split("\n")
+    widths = list(map(len, lines))
+    width = max(widths)
+    if width < _NARROWEST_TERMINAL or widths.count(width) < 3:
+        return batch
+    full = dict(compress(pairwise(lines), map(width.__eq__, widths)))
+    broken = [after for line, after in islice(full.items(), _WRAPS_SAMPLED) if _can_continue(line, after)]
     # Lines of one length are also what a repeated message gives; what follows those begins like a line.
-    if sum(not text[0].isupper() and text[0] not in "[(" for text in broken if text[:2] != "  ") < 2:
-        return lines
-    joined: list[Line] = []
-    for before, line in pairwise([Line(0, ""), *lines]):
-        if len(before.text) == width and _can_continue(before.text, line.text):
-            joined[-1] = replace(joined[-1], text=joined[-1].text + line.text)
-        else:
-            joined.append(line)
-    return joined
+    if len(full) < 3 or sum(not text[0].isupper() and text[0] not in "[(" for text in broken if text[:2] != "  ") < 2:
+        return batch
+    goes_on = [len(line) == width and _can_continue(line, after) for line, after in pairwise(lines)]
+    text = "".join(line if is_broken else f"{line}\n" for line, is_broken in zip(lines, goes_on, strict=False))
+    starts = (not is_broken for is_broken in [False, *goes_on])
+    return Batch(text.encode(), list(compress(batch.numbers, starts)))
 
 
 def _can_continue(text: str, following: str) -> bool:
     is_drawn = text[-1] in "|│╮╯+=-─" or text.endswith("  ")
     return bool(following) and not is_drawn and following[:10] != text[:10] and not _LINE_START.match(following)
-
-
-def newest_last(records: list[Record]) -> list[Record]:
-    """Log viewers often list the newest record first; to some, each line of a traceback is a record."""
-    if _has_tracebacks_upside_down(records):
-        return records[::-1]
-    stamps = [record.stamp for record in records if record.stamp]
-    ends = [seconds(time) for stamp in stamps[:1] + stamps[-1:] if (time := normalize(stamp))]
-    if len(ends) < 2 or ends[0] <= ends[1]:
-        return records
-    times = [seconds(time) for stamp in stamps if (time := normalize(stamp))]
-    falls = sum(earlier > later for earlier, later in pairwise(times))
-    if falls < 2 or any(earlier < later for earlier, later in pairwise(times)):
-        return records
-    blocks: list[list[Record]] = []
-    for record in records:
-        if record.stamp or not blocks:
-            blocks.append([])
-        blocks[-1].append(record)
-    return [record for block in reversed(blocks) for record in block]
-
-
-def _has_tracebacks_upside_down(records: list[Record]) -> bool:
-    """Every header stands right below a frame, and none right above one."""
-    texts = ["", *(text for record in records if (text := record.text.strip())), ""]
-    headers = [index for index, text in enumerate(texts) if text == "Traceback (most recent call last):"]
-    return bool(headers) and all(
-        texts[index - 1].startswith('File "') and not texts[index + 1].startswith('File "') for index in headers
-    )

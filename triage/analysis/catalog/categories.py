@@ -1,0 +1,45 @@
+"""The category that an error's words, frames and type give, and the traits of each category."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+from typing import Literal
+
+from ahocorasick_rs import AhoCorasick
+
+from triage.analysis.catalog.anchors import anchors_of
+from triage.analysis.catalog.files import catalog_data
+from triage.analysis.diagnosis import Category
+
+Trait = Literal["hidden", "device", "aftermath", "blank", "fetching"]
+
+_TABLE = catalog_data()["categories"]
+
+
+def has_trait(category: Category, trait: Trait) -> bool:
+    return category in _TABLE["traits"][trait]
+
+
+@cache
+def _index() -> tuple[AhoCorasick, list[tuple[Category, str]]]:
+    """All anchors in the table's order, and for each its category and pattern."""
+    rows = [
+        (anchor, group["category"], pattern)
+        for group in _TABLE["words"]
+        for pattern in group["patterns"]
+        for anchor in anchors_of(pattern)
+    ]
+    return AhoCorasick([anchor for anchor, _, _ in rows]), [(category, pattern) for _, category, pattern in rows]
+
+
+def category_of_words(text: str) -> Category | None:
+    anchors, rows = _index()
+    text = text.lower()
+    hits = sorted({hit[0] for hit in anchors.find_matches_as_indexes(text, overlapping=True)})
+    return next((rows[hit][0] for hit in hits if re.search(rows[hit][1], text)), None)
+
+
+def category_of_place(innermost: Sequence[str], exception: str | None) -> Category:
+    places = " ".join(innermost).lower()
+    fitting = (category for category, pattern in _TABLE["frames"].items() if re.search(pattern, places))
+    return next(fitting, "engine-bug" if exception in _TABLE["slips"] else "unknown")

@@ -1,0 +1,44 @@
+"""An error as it was printed."""
+
+from dataclasses import dataclass, field
+
+from triage.analysis.catalog import Meaning
+from triage.analysis.lines.syntax import Raised
+
+
+@dataclass(slots=True)
+class Frame:
+    path: str
+    line_number: int | None
+    function: str
+    line: int  # Of the log.
+    code: str | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Error:
+    """One exception, or one error line, with the lines that continue it."""
+
+    type: str | None
+    lines: list[tuple[int, str]]
+    form: Meaning = Meaning.CAUSE  # What it means if no sign knows it.
+    frames: list[Frame] = field(default_factory=list)  # Innermost last.
+    raised_from: bool = False  # `raise ... from`, rather than raised while another was being handled.
+    begins_below: bool = False  # Its line is just "Type:".
+    native: bool = False  # An uncaught C++ exception.
+    is_cut_off: bool = False  # Frames without their exception; `lines` holds the last frame.
+
+    @classmethod
+    def of(cls, raised: Raised, line: int, form: Meaning = Meaning.CAUSE) -> "Error":
+        return cls(raised.type, [(line, raised.message)], form, begins_below=raised.begins_below)
+
+    @property
+    def line(self) -> int:
+        return self.lines[0][0]
+
+    @property
+    def message(self) -> str:
+        return "\n".join(text for _, text in self.lines if text)
+
+    def titled(self, message: str) -> str:
+        return f"{self.type}: {message}".removesuffix(": ") if self.type else message

@@ -1,0 +1,122 @@
+"""What an error means: a cause, a wrapper around one, an echo of another process's, a signal."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from triage.analysis.catalog import Meaning, Sign
+from triage.analysis.catalog.categories import category_of_place, category_of_words, has_trait
+from triage.analysis.diagnosis import Category
+from triage.analysis.findings.errors import Error
+from triage.analysis.findings.messages import telling_lines
+from triage.analysis.lines.syntax import syntax_of
+
+_SIGNAL_NAMES = {
+    "segmentation fault": "SEGV", "aborted": "ABRT", "bus error": "BUS", "illegal instruction": "ILL", "killed": "KILL",
+    "floating point exception": "FPE", "floating-point exception": "FPE", "terminated": "TERM", "interrupt": "INT",
+}  # fmt: skip
+# Linux's numbers, whatever system this runs on.
+_SIGNALS = {2: "INT", 4: "ILL", 6: "ABRT", 7: "BUS", 8: "FPE", 9: "KILL", 11: "SEGV", 15: "TERM"}
+_SIGNAL_MEANINGS = {
+    "INT": Meaning.STOP, "TERM": Meaning.STOP, "KILL": Meaning.KILL, "ABRT": Meaning.ECHO, "SEGV": Meaning.CRASH,
+    "BUS": Meaning.CRASH, "ILL": Meaning.CRASH, "FPE": Meaning.CRASH,
+}  # fmt: skip
+_COMMAND_NOT_FOUND, _SHELL_SIGNAL_BASE = 127, 128
+_MAX_WRAPPERS = 12  # Around one cause.
+_INNERMOST_FRAMES, _CATEGORISED_CHARS = 3, 4000
+_UNCATEGORISED = (Meaning.WRAPPER, Meaning.HEADER, Meaning.HARMLESS, Meaning.STOP)
+_DEEP_TEXT = re.compile(r"undefined symbol|cannot open shared object|CERTIFICATE_VERIFY_FAILED|not found \(required by")
+# Raised for whatever went wrong while a model's configuration was fetched.
+_CATCH_ALL = re.compile(r"Invalid repository ID or local directory|Can't load the configuration of")
+_SLIPS = ("AttributeError", "TypeError", "NameError", "UnboundLocalError")
+# Of a chain without a cause, the first of these says most.
+_SYMPTOMS = (Meaning.CAUSE, Meaning.CRASH, Meaning.KILL, Meaning.TIMEOUT, Meaning.WRAPPER, Meaning.ECHO)
+
+
+class Sense(NamedTuple):
+    meaning: Meaning
+    sign: Sign | None = None
+    gist: str = ""  # The words that say what went wrong, without a wrapper's.
+    category: Category = "unknown"
+    fatal: bool = False  # A process died.
+    secondhand: bool = False  # Quoted by a wrapper.
+    subject: str | None = None  # What a clue is about.
+
+
+def sense_of(error: Error, level: str | None) -> Sense:
+    if error.is_cut_off:
+        return Sense(Meaning.ECHO)
+    gist = " ".join([error.lines[0][1], *(text for _, text in telling_lines(error))]).strip()
+    sense = _of_words(error.type, gist, error.form, level, raised=error.type is not None and bool(error.frames))
+    if sense.meaning in _UNCATEGORISED or sense.category != "unknown":
+        return sense._replace(fatal=sense.fatal or error.native)
+    category = category_of_words(error.message[:_CATEGORISED_CHARS]) if len(error.lines) > 1 else None
+    innermost = [f"{frame.path} {frame.function}" for frame in error.frames[-_INNERMOST_FRAMES:]]
+    category = category or (category_of_place(innermost, error.type) if innermost or error.type else "unknown")
+    return sense._replace(category=category, fatal=sense.fatal or error.native)
+
+
+@lru_cache(maxsize=1024)
+def _of_words(exception: str | None, gist: str, meaning: Meaning, level: str | None, *, raised: bool) -> Sense:
+    text = f"{exception}: {gist}".removesuffix(": ") if exception else gist
+    sense = Sense(meaning, gist=gist)
+    for _ in range(_MAX_WRAPPERS):
+        if not (hit := syntax_of(text).trouble(level, raised=raised)):
+            break
+        sign, groups = hit[0], hit[1].groupdict()
+        fatal = sense.fatal or sign.meaning in (Meaning.WRAPPER, Meaning.CRASH) or sign.kind == "native_crash"
+        sense = sense._replace(meaning=sign.meaning, sign=sign, fatal=fatal, subject=groups.get("subject"))
+        if sign.meaning is Meaning.EXIT:
+            return _of_exit(sense, groups.get("code"), groups.get("signal"))
+        quoted = (groups.get("cause") or "").strip()
+        if not quoted or len(quoted) >= len(text):
+            break
+        sense, text = sense._replace(meaning=Meaning.CAUSE, gist=quoted, secondhand=True), quoted
+    if sense.meaning in _UNCATEGORISED:
+        return sense
+    stated = "request" if sense.meaning is Meaning.REQUEST else sense.sign and sense.sign.category
+    return sense._replace(category=stated or category_of_words(text[:_CATEGORISED_CHARS]) or "unknown")
+
+
+def _of_exit(sense: Sense, code: str | None, named: str | None) -> Sense:
+    if named and not named.isdigit():
+        name = _SIGNAL_NAMES.get(named.lower(), named.removeprefix("SIG"))
+    else:
+        number = int((named or code or "1")[:6])
+        is_signal = named is not None or number < 0 or number > _SHELL_SIGNAL_BASE
+        name = _SIGNALS.get(abs(number) % _SHELL_SIGNAL_BASE, "") if is_signal else ""
+        if number == 0:
+            return sense._replace(meaning=Meaning.HARMLESS)
+        if number == _COMMAND_NOT_FOUND:
+            sense = sense._replace(category="dependency")
+    meaning = _SIGNAL_MEANINGS.get(name, Meaning.WRAPPER)
+    if name:
+        sense = sense._replace(gist=f"SIG{name}", category=category_of_words(f"SIG{name}") or "unknown")
+    return sense._replace(meaning=meaning, fatal=meaning is not Meaning.STOP)
+
+
+def most_telling(chain: Sequence[Error], senses: dict[Error, Sense]) -> Error:
+    """The exception of a chain that says what went wrong."""
+    causes = [one for one in chain if senses[one].meaning in (Meaning.CAUSE, Meaning.REQUEST)]
+    causes = [one for one in causes if not senses[one].secondhand]
+    hidden = [one for one in causes if has_trait(senses[one].category, "hidden")]
+    if stop := next((one for one in chain if senses[one].meaning is Meaning.STOP), None):
+        # Whatever was being handled when the signal came, or broke because of it, is no cause.
+        return chain[0] if chain[0] in hidden else stop
+    if not causes:
+        return min(reversed(chain), key=lambda one: (*_SYMPTOMS, senses[one].meaning).index(senses[one].meaning))
+    if deep := next((one for one in causes if _DEEP_TEXT.search(senses[one].gist)), None):
+        return deep
+    if hidden:
+        return [one for one in hidden if senses[one].category == senses[hidden[0]].category][-1]
+    if _CATCH_ALL.search(senses[causes[-1]].gist):
+        causes = [one for one in causes[:-1] if has_trait(senses[one].category, "fetching")] or causes
+    while len(causes) > 1 and _is_slip_in_a_handler(causes[-1]):
+        causes.pop()
+    return ([one for one in causes if not has_trait(senses[one].category, "blank")] or causes)[-1]
+
+
+def _is_slip_in_a_handler(error: Error) -> bool:
+    is_deliberate = bool(error.frames) and (error.frames[-1].code or "").startswith("raise ")
+    return error.type in _SLIPS and not error.raised_from and not is_deliberate

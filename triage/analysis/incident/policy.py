@@ -1,0 +1,295 @@
+"""How a run's outcome and root cause are chosen: by structure alone, in named steps that run in this order.
+
+1. EXCUSES set aside the errors that the server got past. The first that applies to an error decides.
+2. If no error is left that proves a failure, ENDINGS look for a run that failed without one.
+3. Otherwise PREFERENCES narrow the rest down to the cause. Each gives the errors that it prefers, or nothing.
+"""
+
+import re
+from collections.abc import Callable
+from enum import IntEnum, auto
+
+from triage.analysis.catalog import Meaning
+from triage.analysis.catalog.categories import has_trait
+from triage.analysis.findings.finding import Finding
+from triage.analysis.incident.fingerprint import says_the_same
+from triage.analysis.incident.steps import Contest, Step, Steps
+from triage.analysis.incident.timeline import NEARBY, Timeline, is_uncaught, passes_through
+from triage.analysis.lines.syntax import LOUD_LEVELS, QUIET_LEVELS, SAYS_ERROR
+
+EXCUSES = Steps[Callable[[Timeline, Finding], object]]()
+ENDINGS = Steps[Callable[[Timeline], Finding | None]]()
+PREFERENCES = Steps[Callable[[Contest], list[Finding]]]()
+NOT_FATAL = Step("not-fatal", "Nothing shows that the server went down with it.")
+ONLY_ERROR = Step("only-error", "It is the only error that the server did not get past.")
+
+_REQUEST_HANDLER = re.compile(r"/(?:starlette|fastapi|uvicorn)/|/openai/(?:\w+/)?serving\w*\.py")
+_TEST_CODE = re.compile(r"/tests?/|/test_\w+\.py$|/(?:unittest|_pytest)/")
+_SIDE_PROGRAM = re.compile(r"/bin/(?:huggingface-cli|hf|pip3?|conda|wandb)$")
+_SIDE_THREAD = re.compile(r"/usage_lib\.py$")
+# After these lines the engine kills its own processes, so a SIGKILL says nothing about memory.
+_KILLS_ITS_OWN = re.compile(r"(?i)sigquit|Got fatal signal|Initialization failed|hit an exception")
+_RETRY_LINES, _SUSPECT_LINES = 5, 30
+_LAST_WORDS = 2  # A crash needs no earlier error, so only the lines right above it are suspected.
+# Loading a large model is slow, so waiting for that gets more time.
+_STUCK_SECONDS, _STUCK_LOAD_SECONDS, _STUCK_REPEATS = 115, 600, 60
+
+
+@EXCUSES.step("The server ran until the time limit that it was given.", "independent")
+def planned_end(run: Timeline, error: Finding) -> object:
+    return run.is_planned_end(error)
+
+
+@EXCUSES.step("A later line shows that it was resolved.", "harmless")
+def resolved(run: Timeline, error: Finding) -> object:
+    until = error.sign and error.sign.until
+    return until and any(re.search(until, one.text) for one in run.findings if one.order > error.last_order)
+
+
+@EXCUSES.step("The platform's verdict holds wherever it stands.")
+def platform_verdict(run: Timeline, error: Finding) -> object:
+    return error.sign and error.sign.outside
+
+
+@EXCUSES.step("It stands before the launch, so it is no line of this run.", "context")
+def before_the_launch(run: Timeline, error: Finding) -> object:
+    return run.start and error.order < run.start.order and not error.frames
+
+
+@EXCUSES.step("The engine tried again another way, and became ready.", "harmless")
+def retried(run: Timeline, error: Finding) -> object:
+    retries = (one for one in run.all(Meaning.FALLBACK) if "retrying" in one.text)
+    return became_ready(run, error) and any(0 < one.order - error.last_order <= _RETRY_LINES for one in retries)
+
+
+@EXCUSES.step("The server became ready after it.", "independent")
+def became_ready(run: Timeline, error: Finding) -> object:
+    return run.ready and error.last_order < run.ready.order
+
+
+@EXCUSES.step("The server had been asked to stop.", "harmless")
+def asked_to_stop(run: Timeline, error: Finding) -> object:
+    if not (stop := run.requested_stop):
+        return False
+    if error.order <= stop.order:
+        return run.came_with_the_signal(error, stop)
+    return run.was_up or error.meaning not in (Meaning.CAUSE, Meaning.CRASH) or has_trait(error.category, "blank")
+
+
+@EXCUSES.step("One request was rejected for its content.", "harmless")
+def rejected_request(run: Timeline, error: Finding) -> object:
+    return error.meaning is Meaning.REQUEST and not is_uncaught(error)
+
+
+@EXCUSES.step("A process died of it.")
+def fatal(run: Timeline, error: Finding) -> object:
+    return error.fatal
+
+
+@EXCUSES.step("The program caught it and went on.", "independent")
+def caught(run: Timeline, error: Finding) -> object:
+    if error.record.level not in QUIET_LEVELS or is_uncaught(error) or not (error.error and error.error.type):
+        return False
+    # With no prefix of its own it has the level of the line before it, which may stand there by chance.
+    return error.record.site is not None or run.causes_after(error) or (run.was_up and not run.death)
+
+
+@EXCUSES.step("It comes from another command than the server.", "independent")
+def side_job(run: Timeline, error: Finding) -> object:
+    if not error.frames or passes_through(error, _SIDE_THREAD):
+        return error.frames
+    program = error.frames[0].path
+    return _SIDE_PROGRAM.search(program) and any(
+        other.frames and other.frames[0].path != program for other in run.causes_after(error)
+    )
+
+
+@EXCUSES.step("A server does not outlive a fault of its GPU, whatever it still answers.")
+def device_fault(run: Timeline, error: Finding) -> object:
+    is_certain = error.meaning is not Meaning.LOGGED or error.record.level in LOUD_LEVELS
+    is_late = run.ready or run.served < error.last_order
+    return run.was_up and has_trait(error.category, "device") and is_certain and is_late
+
+
+@EXCUSES.step("The server answered requests after it.", "independent")
+def served_after(run: Timeline, error: Finding) -> object:
+    return error.last_order < run.served
+
+
+@EXCUSES.step("One request was rejected for its content.", "harmless")
+def answered_4xx(run: Timeline, error: Finding) -> object:
+    is_answered = run.rejected and run.rejected.last_order > error.last_order
+    return not run.death and is_answered and passes_through(error, _REQUEST_HANDLER)
+
+
+@EXCUSES.step("It comes from a test that runs beside the server.", "independent")
+def test_beside(run: Timeline, error: Finding) -> object:
+    return run.was_up and not run.death and error.frames and _TEST_CODE.search(error.frames[-1].path)
+
+
+@EXCUSES.step(NOT_FATAL.reason, "independent")
+def server_stayed_up(run: Timeline, error: Finding) -> object:
+    # Go and Rust programs print `Error: ...` as they exit.
+    is_final_word = error.record.site is None and error.text.startswith("Error: ")
+    is_mild = error.meaning is Meaning.ECHO or (error.meaning is Meaning.LOGGED and not is_final_word)
+    return run.was_up and not run.death and (is_mild or (run.stop and passes_through(error, _REQUEST_HANDLER)))
+
+
+@EXCUSES.step("The launch went on to its next phase after it.", "independent")
+def launch_went_on(run: Timeline, error: Finding) -> object:
+    # One rank's traceback is not undone by another rank's progress.
+    processes = [] if error.meaning is Meaning.LOGGED else error.tally.processes
+    later = (one for one in run.advances if one.order > error.last_order and one.file == error.file)
+    return not is_uncaught(error) and any(not processes or one.record.process in processes for one in later)
+
+
+def proves_failure(run: Timeline, error: Finding) -> bool:
+    """A line that only looks like an error must be loud, or name a kind of failure, or end the log: two of three."""
+    if error.meaning is not Meaning.LOGGED:
+        return True
+    is_loud = error.record.level in LOUD_LEVELS or SAYS_ERROR.match(error.text) or (error.error and error.error.type)
+    is_described, since = error.category != "unknown", run.end - error.last_order
+    return bool(is_loud and (since < NEARBY or is_described)) or (is_described and since < 3)
+
+
+@ENDINGS.step("The launch repeats this line and gets no further.")
+def stuck(run: Timeline) -> Finding | None:
+    def is_stuck(waiting: Finding) -> bool:
+        if not (waiting.time and waiting.tally.last_time):
+            return waiting.tally.count >= _STUCK_REPEATS
+        patience = _STUCK_LOAD_SECONDS if waiting.phase == "load" else _STUCK_SECONDS
+        return waiting.tally.count >= 3 and waiting.tally.last_time.since(waiting.time) >= patience
+
+    return next((one for one in run.all(Meaning.WAITING) if one.last_order > run.last_progress and is_stuck(one)), None)
+
+
+@ENDINGS.step("The server was stopped before it was ready.")
+def stopped_early(run: Timeline) -> Finding | None:
+    return run.stop if run.stop and not run.was_up and (run.last_progress >= 0 or run.stop.frames) else None
+
+
+class Says(IntEnum):
+    """How much an error says about why, from most to least."""
+
+    CAUSE = auto()  # An exception with frames or a log prefix, a line known to be fatal, a cause that a wrapper quotes.
+    QUOTED = auto()  # A bare exception line, which may be prose.
+    DESCRIBED = auto()  # Another error line whose words give a category.
+    CRASH = auto()
+    HINT = auto()  # A time-out, a SIGKILL, or any other error line just before the death.
+    DESCRIBED_ECHO = auto()
+    RAISED_WRAPPER = auto()
+    WRAPPER = auto()
+    ECHO = auto()
+    ANNOUNCEMENT = auto()
+
+
+_SAYS = {
+    Meaning.CAUSE: Says.CAUSE,
+    Meaning.REQUEST: Says.CAUSE,
+    Meaning.QUOTED: Says.QUOTED,
+    Meaning.CRASH: Says.CRASH,
+    Meaning.KILL: Says.HINT,
+    Meaning.TIMEOUT: Says.HINT,
+}
+
+
+def _says(contest: Contest, error: Finding) -> Says:
+    if error.meaning is Meaning.LOGGED:
+        death = contest.death
+        until_death = death.order - error.last_order if death else 0
+        if death and error.order > death.order and abs(until_death) >= NEARBY:
+            return Says.ECHO
+        return Says.DESCRIBED if error.category != "unknown" else Says.HINT if 0 <= until_death < NEARBY else Says.ECHO
+    if error.meaning is Meaning.KILL:
+        earlier = (one for one in contest.live if one.order < error.order and one.meaning is Meaning.WRAPPER)
+        return Says.ECHO if any(_KILLS_ITS_OWN.search(one.text) for one in earlier) else Says.HINT
+    if error.meaning is Meaning.WRAPPER:
+        is_raised = error.error and error.error.type
+        return Says.RAISED_WRAPPER if is_raised else Says.ANNOUNCEMENT if error.text.endswith(":") else Says.WRAPPER
+    if error.meaning is Meaning.ECHO and error.category in ("distributed", "build"):
+        return Says.DESCRIBED_ECHO
+    return _SAYS.get(error.meaning, Says.ECHO)
+
+
+@PREFERENCES.step("An error that says what went wrong beats a crash, a signal, a time-out and a wrapper, in that order.")
+def says_most(contest: Contest) -> list[Finding]:
+    says = {error: _says(contest, error) for error in contest.leaders}
+    most = min(says.values())
+    return [error for error in contest.leaders if says[error] is most]
+
+
+@PREFERENCES.step("Of errors that say as much, the first wins: the others are likely to follow from it.")
+def came_first(contest: Contest) -> list[Finding]:
+    first, rivals = contest.leader, contest.leaders
+    if first.time and _says(contest, first) is Says.CAUSE and all(one.time and one.tally.ranks for one in rivals):
+        began = first.time  # The logs of several ranks may have been joined end to end.
+        return [min(rivals, key=lambda rival: (rival.time or began).since(began))]
+    return [first]
+
+
+@PREFERENCES.step("What breaks after a process has crashed, been killed or hung, breaks because of that.")
+def aftermath(contest: Contest) -> list[Finding]:
+    leader = contest.leader
+    if not has_trait(leader.category, "aftermath") or _says(contest, leader) >= Says.CRASH:
+        return []
+    earlier = (error for error in contest.live if error.order < leader.order and error.meaning is not Meaning.LOGGED)
+    return [error for error in earlier if _says(contest, error) in (Says.CRASH, Says.HINT)][:1]
+
+
+@PREFERENCES.step("Of the lines that say the same, the one with the traceback is the evidence.")
+def best_evidence(contest: Contest) -> list[Finding]:
+    leader = contest.leader
+    least = max(min(_says(contest, error) for error in contest.live), Says.QUOTED)
+    repeats = [error for error in contest.live if says_the_same(leader, error) and _says(contest, error) <= least]
+    return [min([leader, *repeats], key=lambda one: (not one.frames, one.sense.secondhand, not (one.error and one.error.type)))]
+
+
+@PREFERENCES.step("With only a wrapper left, an error just before the death was not survived after all.")
+def not_survived_after_all(contest: Contest) -> list[Finding]:
+    run, wrapper = contest.run, contest.leader
+    if _says(contest, wrapper) < Says.DESCRIBED_ECHO:
+        return []
+    return [
+        error
+        for error, excuse in contest.excused.items()
+        if error.meaning in (Meaning.CAUSE, Meaning.REQUEST)
+        and error.record.level not in QUIET_LEVELS
+        and excuse.role != "context"
+        and not became_ready(run, error)
+        and not (error.meaning is Meaning.REQUEST and run.went_on_after(error))
+        and abs(wrapper.order - error.last_order) < NEARBY
+    ][-1:]
+
+
+@PREFERENCES.step("No error says why the process died; this is the nearest line before it that reports a problem.")
+def last_words(contest: Contest) -> list[Finding]:
+    leader = contest.leader
+    if _says(contest, leader) >= Says.DESCRIBED_ECHO:
+        death, within = contest.run.death or leader, _SUSPECT_LINES
+    elif leader.meaning is Meaning.CRASH and not leader.frames:
+        death, within = leader, _LAST_WORDS
+    else:
+        return []
+    near = [one for one in contest.run.findings if 0 < death.order - one.order <= within]
+    since = max((one.order for one in near if one.meaning.is_progress), default=-1)
+    return [one for one in near if one.meaning is Meaning.SUSPECT and one.category != "unknown" and one.order > since][-1:]
+
+
+@PREFERENCES.step("A compiler's, NCCL's or the kernel's line gives the reason that the error leaves out.", explains=True)
+def gives_the_reason(contest: Contest) -> list[Finding]:
+    leader = contest.leader
+    words = leader.error.titled(leader.error.message) if leader.error else ""
+
+    def explains(finding: Finding) -> bool:
+        sign, subject = finding.sign, finding.sense.subject
+        # A compiler's later lines are not the reason for its first.
+        if not sign or not sign.explains or finding in contest.explained or sign.explains == (leader.sign and leader.sign.explains):
+            return False
+        if finding.meaning is not Meaning.CLUE and finding not in contest.live:
+            return False
+        if subject and subject.lower().replace("_", "") not in words.lower().replace("_", "")[:300]:
+            return False
+        # A failed CUDA start-up is reason enough for a death that shows none of its own.
+        return (sign.category == "driver" and leader.meaning.is_vague) or bool(re.search(sign.explains, words))
+
+    return [finding for finding in contest.run.findings if explains(finding)][:1]

@@ -1,0 +1,99 @@
+"""What the order of one run's findings shows. The policy asks these questions, and draws the conclusions."""
+
+import re
+from functools import cached_property
+
+from triage.analysis.catalog import Meaning, profile_of
+from triage.analysis.findings.finding import Finding
+from triage.analysis.incident.phases import PHASES
+
+NEARBY = 150  # Lines that tell something.
+_ENTRY_FUNCTIONS = ("<module>", "", "_run_module_as_main", "_bootstrap", "_bootstrap_inner")
+_STOP_SECONDS = 5
+
+
+class Timeline:
+    def __init__(self, findings: list[Finding], end: float) -> None:
+        self.findings, self.end = findings, end
+        self.errors = [finding for finding in findings if finding.meaning.is_error]
+        self.death = next((error for error in self.errors if error.fatal), None)
+        self.start = next(iter(self.all(Meaning.START)), None)
+        self.ready, self.rejected = self.last(Meaning.READY), self.last(Meaning.REJECTED)
+        self.was_up = bool(self.ready) or any(finding.meaning.is_traffic for finding in findings)
+        self.stop = next((one for one in findings if one.meaning is Meaning.STOP or self.is_planned_end(one)), None)
+        # Streams that were under way still answer 200 after the engine has died.
+        served = (one for one in self.all(Meaning.SERVED) if not self.death or one.order < self.death.order)
+        self.served = max((one.last_order for one in served), default=-1)
+
+    def all(self, meaning: Meaning) -> list[Finding]:
+        return self._by_meaning.get(meaning, [])
+
+    def last(self, meaning: Meaning) -> Finding | None:
+        return next(reversed(self.all(meaning)), None)
+
+    @cached_property
+    def _by_meaning(self) -> dict[Meaning, list[Finding]]:
+        groups: dict[Meaning, list[Finding]] = {}
+        for finding in self.findings:
+            groups.setdefault(finding.meaning, []).append(finding)
+        return groups
+
+    def is_planned_end(self, finding: Finding) -> bool:
+        return self.was_up and bool(finding.sign and finding.sign.planned)
+
+    def went_on_after(self, error: Finding) -> bool:
+        return max(self.served, self.rejected.last_order if self.rejected else -1) > error.last_order
+
+    def causes_after(self, error: Finding) -> list[Finding]:
+        return [other for other in self.all(Meaning.CAUSE) if other.order > error.last_order]
+
+    @cached_property
+    def last_progress(self) -> float:
+        return max((finding.last_order for finding in self.findings if finding.meaning.is_progress), default=-1)
+
+    @cached_property
+    def advances(self) -> list[Finding]:
+        """The findings at which a process enters a later phase."""
+        reached: dict[str | None, int] = {}
+        advances = []
+        for finding in self.findings:
+            if finding.meaning in (Meaning.PHASE, Meaning.START) and finding.phase:
+                step = PHASES.index(finding.phase)
+                if step > reached.get(finding.record.process, -1):
+                    reached[finding.record.process] = step
+                    advances.append(finding)
+        return advances
+
+    @cached_property
+    def requested_stop(self) -> Finding | None:
+        """The stop, unless the server was going down anyway."""
+        stop = self.stop
+        # A worker's SIGTERM, with nothing before it to show a running server, may as well be a clean-up.
+        if not stop or not (self.was_up or self.advances or stop.frames):
+            return None
+        earlier = [error for error in self.errors if error.order < stop.order]
+        if any(error.fatal and not self.came_with_the_signal(error, stop) for error in earlier):
+            return None
+        since = max(self.served, self.ready.order if self.ready else -1)
+        is_broken = any(error.meaning is Meaning.CAUSE and error.last_order > since for error in earlier)
+        return None if is_broken and self.death else stop
+
+    def came_with_the_signal(self, error: Finding, stop: Finding) -> bool:
+        """It reaches all processes at once, and the one that logs it need not be the first to write."""
+        if not (self.was_up and error.meaning.is_vague) or profile_of(error.sign and error.sign.engine).stops_children:
+            return False
+        if stop.sense.gist == "SIGTERM" and not stop.text.startswith(("Subprocess", "crashed")):
+            return False  # An exit code of -15 may be the parent's own clean-up.
+        if error.time and stop.time and stop.time.since(error.time) > _STOP_SECONDS:
+            return False
+        return stop.order - error.order < NEARBY
+
+
+def is_uncaught(error: Finding) -> bool:
+    """Printed by the interpreter as the process ended, not by a logger."""
+    frames = error.chain[-1].frames if error.chain else []
+    return error.record.site is None and bool(frames) and frames[0].function in _ENTRY_FUNCTIONS
+
+
+def passes_through(error: Finding, paths: re.Pattern[str]) -> bool:
+    return any(paths.search(frame.path) for one in error.chain for frame in one.frames)

@@ -1,0 +1,76 @@
+"""A file's chunks as numbered lines, none of them longer than the limit."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from triage.analysis.lines.exports import reader_for
+from triage.analysis.text import Batch, LogFile, count_line_ends
+
+# A line past the limit may be a whole log that has lost its line ends, so it is also read around these.
+_ERROR_WORDS = (b"Traceback (most recent call last)", b"Error: ", b"Exception: ", b"CUDA error")
+_AROUND_ERROR = 8192
+_WORDINGS_READ, _REPEATS_READ = 300, 3
+
+
+class Batcher:
+    """Reads one file."""
+
+    def __init__(self, line_chars: int) -> None:
+        self._limit = line_chars
+        self._wordings: Counter[bytes] = Counter()
+        self.has_shortened = False
+
+    def batches(self, file: LogFile) -> Iterator[Batch]:
+        rest = iter(file.chunks)
+        head = next(rest, b"")
+        for batch in (reader_for(file.name, head) or self._numbered)(chain([head], rest)):
+            yield Batch(self._within_limit(batch.text), batch.numbers)
+
+    def _numbered(self, chunks: Iterable[bytes]) -> Iterator[Batch]:
+        number, unfinished = 1, b""
+        for chunk in chunks:
+            text = unfinished + chunk if unfinished else chunk
+            end = text.rfind(b"\n") + 1
+            text, unfinished = text[:end], text[end:]
+            if len(unfinished) > 8 * self._limit:
+                unfinished = self._shortened(unfinished, is_ended=False)
+            if count := count_line_ends(text):
+                yield Batch(text, range(number, number + count))
+                number += count
+        if unfinished:
+            yield Batch(unfinished + b"\n", [number])
+
+    def _within_limit(self, text: bytes) -> bytes:
+        parts, kept, start = [], 0, 0
+        while start < len(text):
+            end = text.rfind(b"\n", start, start + self._limit + 1)
+            if end < 0:
+                end = text.index(b"\n", start)
+                if len(text[start:end].decode(errors="ignore")) > self._limit:
+                    parts += [text[kept:start], self._shortened(text[start:end], is_ended=True)]
+                    kept = end
+            start = end + 1
+        return b"".join([*parts, text[kept:]]) if parts else text
+
+    def _shortened(self, line: bytes, *, is_ended: bool) -> bytes:
+        """Both ends and the surroundings of errors. What stands before a form feed has been chosen already."""
+        self.has_shortened = True
+        half, chosen = self._limit // 2, line.rfind(b"\f") + 1
+        kept = bytearray(line[: chosen - 1] if chosen else line[:half])
+        position = chosen or half
+        for start, end in sorted(self._around_errors(line, position, len(line) - half)):
+            kept += b"\r" * (start > position) + line[max(start, position) : end]  # CR makes it a line of its own.
+            position = max(position, end)
+        tail = max(position, len(line) - half)
+        return bytes(kept) + (b"\r" * (tail > position or bool(chosen)) if is_ended else b"\f") + line[tail:]
+
+    def _around_errors(self, line: bytes, start: int, end: int) -> Iterator[tuple[int, int]]:
+        for words in _ERROR_WORDS:
+            at = line.find(words, start, end + len(words))
+            while at >= 0 and len(self._wordings) < _WORDINGS_READ:
+                wording = line[at : at + 50].translate(None, b"0123456789abcdef")
+                self._wordings[wording] += 1
+                if self._wordings[wording] <= _REPEATS_READ:
+                    yield at - _AROUND_ERROR, at + _AROUND_ERROR
+                at = line.find(words, at + len(words), end + len(words))

@@ -1,0 +1,68 @@
+"""Log viewers often list the newest record first; to some, each line of a traceback is a record."""
+
+import pickle
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice, pairwise
+from tempfile import TemporaryFile
+
+from triage.analysis.lines.prefixes import Record
+from triage.analysis.lines.syntax import TRACEBACK
+from triage.analysis.lines.times import moment_of
+from triage.analysis.lines.worth import Worth, worth_of
+
+_JUDGED, _PER_PAGE = 2000, 5000  # Records.
+
+
+def oldest_first(records: Iterator[Record]) -> Iterator[Record]:
+    head = list(islice(records, _JUDGED))
+    if _has_tracebacks_upside_down(head):
+        return _backwards(chain(head, records))
+    if _goes_back_in_time(head):
+        return _blocks_turned(_backwards(chain(head, records)))
+    return chain(head, records)
+
+
+def _has_tracebacks_upside_down(records: list[Record]) -> bool:
+    """Every header stands right below a frame, and none right above one."""
+    texts = ["", *(text for record in records if (text := record.text.strip())), ""]
+    headers = [index for index, text in enumerate(texts) if text == f"{TRACEBACK}:"]
+    return bool(headers) and all(
+        texts[index - 1].startswith('File "') and not texts[index + 1].startswith('File "') for index in headers
+    )
+
+
+def _goes_back_in_time(records: list[Record]) -> bool:
+    """Routine lines may add to the evidence, but cannot speak against it."""
+    stamped = [record for record in records if record.stamp]
+    if sum(step < 0 for step in _steps(stamped)) < 2:
+        return False
+    steps = list(_steps(record for record in stamped if worth_of(record) >= Worth.LINE))
+    return max(steps, default=0) <= 0 and (min(steps, default=0) < 0 or max(_steps(stamped)) <= 0)
+
+
+def _steps(records: Iterable[Record]) -> Iterator[float]:
+    stamps = dict.fromkeys(record.stamp for record in records if record.stamp)
+    moments = filter(None, map(moment_of, stamps))
+    return (later.since(earlier) for earlier, later in pairwise(moments))
+
+
+def _backwards(records: Iterator[Record]) -> Iterator[Record]:
+    with TemporaryFile() as spool:
+        starts = []
+        while page := list(islice(records, _PER_PAGE)):
+            starts.append(spool.tell())
+            pickle.dump(page, spool)
+        for start in reversed(starts):
+            spool.seek(start)
+            yield from reversed(pickle.load(spool))
+
+
+def _blocks_turned(backwards: Iterator[Record]) -> Iterator[Record]:
+    """Lines without a stamp, and the lines of one record, were in the right order already."""
+    block: list[Record] = []
+    for record in backwards:
+        if block and (len(block) >= _PER_PAGE or (block[-1].stamp and block[-1].number != record.number)):
+            yield from reversed(block)
+            block.clear()
+        block.append(record)
+    yield from reversed(block)

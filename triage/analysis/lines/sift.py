@@ -1,0 +1,164 @@
+"""Chooses the lines that are read, in the same way at every size. Native code passes over the others."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice, repeat
+
+from triage.analysis.lines.reflow import unwrapped
+from triage.analysis.lines.worth import BEATS, TO_SHAPE, Verdict, Worth, glance, is_logged_prompt, judge
+from triage.analysis.text import Batch
+
+# How many plain lines before and after a line may belong to it.
+_REACH: dict[int, tuple[int, int]] = {
+    Worth.LINE: (0, 6),
+    Worth.BLOCK: (3, 60),
+    Worth.LAUNCH: (60, 60),
+    Worth.DUMP: (60, 400),
+    Worth.PIECE: (3, 200),
+}
+_LOOK_BACK = 200  # Lines of any kind, in the search for those before, and for the last time stamp.
+_AFTER_PIECE = 4  # Another stream's lines may stand between two pieces.
+_REMEMBERED_BYTES, _BYTES_PER_SHAPE = 16 * 1024**2, 250
+_TELLING = re.compile(b"[%c-\xff]+" % Worth.LINE)
+_MAY_BE_PLAIN = re.compile(b"[%s]" % re.escape(bytes([Worth.QUIET, Worth.PLAIN, *BEATS[1::2]])))
+
+
+class _Shapes:
+    """The verdict on each shape seen so far. It depends on the catalog alone, so all logs share it."""
+
+    def __init__(self) -> None:
+        self.codes: dict[bytes, int] = {}
+        self.verdicts: dict[bytes, Verdict] = {}
+        self.size = 0
+
+    def keep(self, shape: bytes, verdict: Verdict) -> Verdict:
+        self.codes[shape], self.verdicts[shape] = verdict.code, verdict
+        self.size += len(shape) + _BYTES_PER_SHAPE
+        return verdict
+
+
+_known = _Shapes()
+
+
+def _shapes_seen() -> _Shapes:
+    global _known
+    if _known.size > _REMEMBERED_BYTES:
+        _known = _Shapes()
+    return _known
+
+
+class _Sheet:
+    """One batch, with a code for each line."""
+
+    def __init__(self, batch: Batch) -> None:
+        self._known = _shapes_seen()
+        self.lines, self.numbers = batch.text.split(b"\n")[:-1], batch.numbers
+        self._shapes = batch.text.translate(TO_SHAPE).split(b"\n")[:-1]
+        self.chosen: set[int] = set()
+        self.codes = codes = bytearray(map(self._known.codes.get, self._shapes, repeat(Worth.UNJUDGED.value)))
+        lines, shapes, verdicts = self.lines, self._shapes, self._known.verdicts
+        for index in self._places_of(Worth.UNJUDGED):
+            line, shape = lines[index], shapes[index]
+            if verdict := verdicts.get(shape):
+                codes[index] = verdict.code
+            elif is_logged_prompt(line):
+                codes[index] = Worth.ROUTINE
+            else:
+                codes[index] = self._known.keep(shape, glance(line, shape)).code
+        for index in self._places_of(Worth.BY_NUMBER):
+            if (by_number := verdicts[shapes[index]].by_number) is not None:
+                codes[index] = by_number[lines[index][by_number.place]]
+
+    def _places_of(self, code: Worth) -> list[int]:
+        return [found.start() for found in re.finditer(b"\\x%02x" % code, self.codes)]
+
+    def _verdict(self, index: int) -> Verdict:
+        shape = self._shapes[index]
+        verdict = self._known.verdicts.get(shape) or Verdict(Worth.ROUTINE)
+        return self._known.keep(shape, judge(self.lines[index])) if verdict.code == Worth.QUIET else verdict
+
+    def is_plain(self, index: int) -> bool:
+        code = self.codes[index]
+        return self._verdict(index).code == Worth.PLAIN if code == Worth.QUIET else bool(_MAY_BE_PLAIN.match(self.codes, index))
+
+    def is_stamped(self, index: int) -> bool:
+        return self._verdict(index).is_stamped
+
+    def chosen_lines(self) -> list[tuple[int, str]]:
+        return [(self.numbers[index], self.lines[index].decode(errors="ignore")) for index in sorted(self.chosen)]
+
+
+class Sift:
+    """Reads one file."""
+
+    def __init__(self) -> None:
+        self.unread: dict[int, int] = {}  # For a beat, by its line: how many like it were passed over before it.
+        self._sheets = [_Sheet(Batch(b"", []))] * 2  # The last waits for the next, whose first lines look back.
+        self._plain_wanted = 0
+        self._any_wanted = 1  # The first line shows when the log begins.
+
+    def lines(self, batches: Iterable[Batch]) -> Iterator[list[tuple[int, str]]]:
+        for batch in batches:
+            self._sheets = [self._sheets[1], _Sheet(unwrapped(batch))]
+            self._choose(self._sheets[1])
+            yield self._sheets[0].chosen_lines()
+        self._choose_clock(len(self._sheets[1].lines))
+        yield self._sheets[1].chosen_lines()
+
+    def _choose(self, sheet: _Sheet) -> None:
+        gap = 0
+        for telling in _TELLING.finditer(sheet.codes):
+            start, end = telling.span()
+            reaches = [_REACH[code] for code in set(telling[0])]
+            self._choose_after(sheet, gap, start)
+            self._choose_before(start, max(before for before, _ in reaches))
+            if not sheet.is_stamped(start):
+                self._choose_clock(start)
+            self._choose_beats(sheet, gap, start)
+            sheet.chosen.update(range(start, end))
+            self._plain_wanted = max(self._plain_wanted, *(after for _, after in reaches))
+            self._any_wanted = _AFTER_PIECE if Worth.PIECE in telling[0] else 0
+            gap = end
+        self._choose_after(sheet, gap, len(sheet.lines))
+        self._choose_beats(sheet, gap, len(sheet.lines))
+
+    def _choose_after(self, sheet: _Sheet, start: int, end: int) -> None:
+        taken = range(start, min(end, start + self._any_wanted))
+        sheet.chosen.update(taken)
+        self._any_wanted -= len(taken)
+        for found in _MAY_BE_PLAIN.finditer(sheet.codes, start, end if self._plain_wanted else start):
+            if sheet.is_plain(found.start()):
+                sheet.chosen.add(found.start())
+                self._plain_wanted -= 1
+                if not self._plain_wanted:
+                    break
+
+    def _backwards(self, end: int) -> Iterator[tuple[_Sheet, int]]:
+        earlier, sheet = self._sheets
+        here, before = reversed(range(end)), reversed(range(len(earlier.lines)))
+        return islice(chain(zip(repeat(sheet), here), zip(repeat(earlier), before)), _LOOK_BACK)
+
+    def _choose_before(self, end: int, wanted: int) -> None:
+        for sheet, index in self._backwards(end):
+            if not wanted or (wanted <= _REACH[Worth.BLOCK][0] and index in sheet.chosen):
+                break
+            if sheet.is_plain(index):
+                sheet.chosen.add(index)
+                wanted -= 1
+
+    def _choose_clock(self, end: int) -> None:
+        """The last line with a time stamp, which dates the lines that have none."""
+        for sheet, index in self._backwards(end):
+            if sheet.is_stamped(index):
+                sheet.chosen.add(index)
+            if sheet.codes[index] >= Worth.LINE or sheet.is_stamped(index):
+                break
+
+    def _choose_beats(self, sheet: _Sheet, start: int, end: int) -> None:
+        gap = sheet.codes[start:end]
+        for code in set(gap):
+            if code in BEATS:
+                last = start + gap.rindex(code)
+                sheet.chosen.update((start + gap.index(code), last))
+                if (count := gap.count(code)) > 2:
+                    self.unread[sheet.numbers[last]] = count - 2

@@ -1,0 +1,173 @@
+"""What a line without its prefixes looks like: a stack frame, an exception, an error in words, or a known sign."""
+
+import re
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from triage.analysis.catalog import Hit, Meaning, matching_signs
+
+TRACEBACK = "Traceback (most recent call last)"
+CHAINED = ("During handling of the above", "The above exception was the direct")
+QUIET_LEVELS, LOUD_LEVELS = ("DEBUG", "INFO", "WARNING"), ("ERROR", "CRITICAL")
+
+_ENDINGS = (
+    "Error", "Exception", "Interrupt", "Exit", "Failed", "Failure", "Timeout", "Unsupported", "OutOfResources", "Empty",
+    "NotFound",
+)  # fmt: skip
+_ERRNO = (
+    "Invalid argument", "Permission denied", "No such file or directory", "Operation not permitted",
+    "No space left on device", "command not found", "Cannot allocate memory", "Read-only file system",
+    "Too many open files", "Address already in use",
+)  # fmt: skip
+# Every line that this module takes for more than routine has one of these, or the anchor of a sign.
+ANCHORS = (
+    TRACEBACK, *CHAINED, *_ENDINGS, *(words[1:] for words in _ERRNO), "File ", "│", "rror", "xception", "timeout",
+    ".exc.", "arning", "atal", "ailed", "FAILED", "denied", "annot ", "nable to ", "ould not ",
+    "WARN", "ERR", "FATAL", "CRITICAL", "[W", "[E", "[F", " W ", " E ", " F ", "W0000 ", "E0000 ", "F0000 ", "warn",
+)  # fmt: skip
+
+_TYPE = (
+    rf"(?:[A-Za-z_]\w*\.)*(?:[A-Z_]\w*(?:{'|'.join(_ENDINGS)}|ExceptionGroup|Error_\w+)|Exception|ExceptionGroup)"
+    rf"|(?:[a-z_]\w*\.)+(?:{'|'.join(_ENDINGS)}|\w*error|timeout|(?:errors?|exceptions?|exc)\.[A-Z]\w*)"
+)
+_EXCEPTION = re.compile(rf"(?=[\w.]++(?:[:(]|$))(?P<type>{_TYPE})(?:\(\w+\))?(?:: ?(?P<message>.*)|$|(?P<shown>\([\"'].*))")
+_ANY_CLASS = re.compile(
+    r"(?P<type>(?:[A-Za-z_]\w*\.)+[A-Z_]\w*|[A-Z]+[a-z0-9]+[A-Z]\w*|Error)(?:: ?(?P<message>.*)|$)(?P<shown>)"
+)
+_MENTIONED = re.compile(r"(?<![\w.])(?:[a-z_]\w*\.)*[A-Z]\w+(?:Error|Exception): \S")
+_MENTION_CHARS = 400
+
+SAYS_ERROR = re.compile(
+    r"(?:\[?[\w./ -]{1,50}[:\]] ){0,2}\[?(?:[Ff]atal|[Ee]rror|ERROR|FATAL)\b[^:]{0,40}[:\]]|Value error, "
+)
+_SUGGESTS_ERROR = re.compile(
+    r"(?:[\w./ -]{1,50}: ){0,2}(?:[Ff]ailed to|[Cc]annot|[Uu]nable to|[Cc]ould not) "
+    rf"|.{{1,200}}: (?i:{'|'.join(_ERRNO)})$"
+)
+_ERROR_WORD = re.compile(r"\b(?:[Ff]ailed|[Ee]rror|[Ee]xception|ERROR|FAILED|[Ff]atal|denied)\b")
+_PROSE = re.compile(r"\b(?:I|[Ww]e|[Mm]y|following|below)\b|[:?]$|^#")
+_PYTHON_WARNING = re.compile(r"\S+:\d+: \w*Warning: |[Ww]arning: ")
+
+_PYTHON_FRAMES = (
+    re.compile(r"(?:> )?File \"?(?P<path>[^\"]*?)\"?, line (?P<number>\d{1,9})(?:, in ?(?P<function>\S*)|$)"),
+    re.compile(r"File (?P<path>[/~]\S+):(?P<number>\d{1,9}), in (?P<function>[\w.<>]+)"),  # IPython
+)
+_NATIVE_FRAMES = (
+    # faulthandler; two ranks that crash together write each word twice.
+    re.compile(r"(?:File +)+\"+(?P<path>[^\"]*)\"+(?:, line )+(?P<number>\d{1,9})\d*(?: +in)+ *(?P<function>\S*)"),
+    re.compile(r"frame #\d+: (?P<function>.{1,200}?)(?:\(.*)? \+ 0x\w+ \(0x\w+ in (?P<path>[^)]+)\)"),
+    re.compile(r"\d+ +0x[0-9a-f]{8,} +(?P<function>[\w:?]+)\(\) +(?P<path>\S+)"),
+    re.compile(r"(?:#?\d+:? +|@ +|\[ *\d+\] +)(?:0x[0-9a-f]{8,}|/\S+\()(?: in)? *(?P<function>[\w:]*)(?P<path>)"),
+    re.compile(r"\d+: +(?P<function>[\w<>]+::\S+)(?P<path>)"),
+    re.compile(r"(?P<path>/\S+\.(?:go|s)):(?P<number>\d{1,9})(?P<function>)(?: \+0x|$)"),
+)
+_NATIVE_FILLER = re.compile(
+    r"(?:Current t|T)hread 0x|\(most recent call first\)|Exception raised from "
+    r"|<omitting python frames>|<no Python frame>"
+    r"|Extension modules: |={3,} backtrace|stack backtrace:|goroutine \d+ |PC[=:]|signal arrived during|note: run with "
+    r"|Stack \(most recent call first\)"
+)
+_REMEMBERED_CHARS = 1000
+
+
+class Place(NamedTuple):
+    path: str
+    line_number: int | None
+    function: str
+
+
+class Raised(NamedTuple):
+    type: str
+    message: str
+    begins_below: bool  # Its line is just "Type:".
+
+
+class Syntax:
+    """Each question is answered once for a text, since logs repeat themselves."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.frame = _first_place(_PYTHON_FRAMES, text) if "File " in text[:8] else None
+
+    @cached_property
+    def candidates(self) -> list[Hit]:
+        """The signs that fit, or would with another number."""
+        return matching_signs(self.text)
+
+    @cached_property
+    def hits(self) -> list[Hit]:
+        return [(sign, found) for sign, found in self.candidates if not sign.number or sign.takes(found["number"])]
+
+    @cached_property
+    def native_frame(self) -> Place | None:
+        return _first_place(_NATIVE_FRAMES, self.text) if self.text[:1] in "Ff#@[/0123456789" else None
+
+    @cached_property
+    def is_native_filler(self) -> bool:
+        return bool(_NATIVE_FILLER.match(self.text))
+
+    @cached_property
+    def exception(self) -> Raised | None:
+        return _raised(_EXCEPTION.match(self.text))
+
+    @cached_property
+    def exception_after_frames(self) -> Raised | None:
+        """There, any class name will do."""
+        return self.exception or _raised(_ANY_CLASS.match(self.text))
+
+    @cached_property
+    def mentioned_exception(self) -> Raised | None:
+        """One inside a sentence, or behind a prefix that nothing knows."""
+        if "Error: " not in self.text and "Exception: " not in self.text:
+            return None
+        found = _MENTIONED.search(self.text, 0, _MENTION_CHARS)
+        return _raised(_EXCEPTION.match(self.text[found.start() :].rstrip("`*"))) if found else None
+
+    def trouble(self, level: str | None, *, raised: bool = False) -> Hit | None:
+        for sign, found in self.hits:
+            if not sign.meaning.is_trouble:
+                break
+            is_muted = sign.loud and level in QUIET_LEVELS
+            if not is_muted and not (raised and sign.meaning in (Meaning.IGNORE, Meaning.HARMLESS, Meaning.CLUE)):
+                return sign, found
+        return None
+
+    def unsigned_meaning(self, level: str | None, *, has_prefix: bool) -> Meaning | None:
+        """For a line that no sign knows."""
+        if level in LOUD_LEVELS:
+            return Meaning.LOGGED
+        if level == "WARNING" or ("arning: " in self.text and _PYTHON_WARNING.match(self.text)):
+            return Meaning.WARNING
+        return None if level else self._meaning_of_words[has_prefix]
+
+    @cached_property
+    def _meaning_of_words(self) -> tuple[Meaning | None, Meaning | None]:
+        """Without a log prefix, and with one."""
+        if SAYS_ERROR.match(self.text) or _SUGGESTS_ERROR.match(self.text):
+            return Meaning.LOGGED, Meaning.LOGGED
+        if not _ERROR_WORD.search(self.text, 0, 200):
+            return None, None
+        return None if _PROSE.search(self.text) else Meaning.SUSPECT, Meaning.LOGGED
+
+
+_remembered = lru_cache(maxsize=16384)(Syntax)
+
+
+def syntax_of(text: str) -> Syntax:
+    return _remembered(text) if len(text) < _REMEMBERED_CHARS else Syntax(text)
+
+
+def place_of(found: re.Match[str]) -> Place:
+    number = found.groupdict().get("number")
+    return Place(found["path"][:500], int(number) if number else None, (found["function"] or "")[:200])
+
+
+def _first_place(shapes: tuple[re.Pattern[str], ...], text: str) -> Place | None:
+    return next((place_of(found) for shape in shapes if (found := shape.match(text))), None)
+
+
+def _raised(found: re.Match[str] | None) -> Raised | None:
+    if not found:
+        return None
+    message = found["message"] or (found["shown"] or "").strip("()\"'")
+    return Raised(found["type"], message.strip(), found["message"] == "")
