@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
-from triage.analysis.diagnosis import Diagnosis, Event, Location, Run
+from triage.analysis.diagnosis import Diagnosis, Event, FrameData, Location, Run
 from triage.analysis.facts import Facts
 from triage.analysis.rules import tracker_search_url
 from triage.formats import wording
@@ -114,7 +114,7 @@ def _exceptions(event: Event) -> list[dict[str, Any]]:
     return [{**raised, "groups": _fold(raised.get("frames", []))} for raised in event.data["exceptions"]]
 
 
-def _fold(frames: list[dict[str, Any]]) -> list[tuple[bool, list[dict[str, Any]]]]:
+def _fold(frames: list[FrameData]) -> list[tuple[bool, list[FrameData]]]:
     """(folded, frames) for each stretch. The frame that raised stays in view even when it is a library's."""
     stretches = groupby(frames, key=lambda frame: bool(frame.get("library")) and frame is not frames[-1])
     return [(folded, list(stretch)) for folded, stretch in stretches]

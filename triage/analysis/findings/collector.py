@@ -4,7 +4,6 @@ from collections import OrderedDict, defaultdict
 from collections.abc import Hashable, Iterator
 
 from triage.analysis.catalog import Meaning
-from triage.analysis.findings.dumps import Dump
 from triage.analysis.findings.finding import Draft, Finding
 from triage.analysis.findings.sense import Sense, most_telling, sense_of
 
@@ -78,9 +77,9 @@ class Collector:
             return (words if is_exit else _without_digits(words)), frames[-1].function if frames else None
         if draft.meaning is Meaning.PHASE:
             return (draft.sign and draft.sign.phase) or draft.sign, draft.record.process
-        if draft.meaning is Meaning.SETTING and not isinstance(draft.stated, Dump):
-            if any(not name.startswith("backend.") for name in draft.stated or ()):
-                return draft.record.text
+        names = draft.stated if draft.meaning is Meaning.SETTING and isinstance(draft.stated, dict) else ()
+        if any(not name.startswith("backend.") for name in names):
+            return draft.record.text
         return draft.sign, draft.engine, _without_digits(draft.record.text[:200]) if draft.stated else None
 
     def _classified(self, draft: Draft) -> Finding:

@@ -75,6 +75,10 @@ class Finding:
         return self.sense.sign
 
     @property
+    def signed_by(self) -> EngineName | None:
+        return self.sign.engine if self.sign else None
+
+    @property
     def category(self) -> Category:
         return self.sense.category
 

@@ -120,11 +120,7 @@ class Stream:
             return True
         if not line.native_frame:
             return False
-        if (
-            self._single
-            and not self._other_thread
-            and len(frames := self._single.draft.chain[0].frames) < _MAX_FRAMES
-        ):
+        if self._single and not self._other_thread and len(frames := self._single.draft.chain[0].frames) < _MAX_FRAMES:
             frames.insert(0, Frame(*line.native_frame, record.number))
             self._single.draft.end_line = record.number
         return True
@@ -134,7 +130,9 @@ class Stream:
             return False
         pending, first = self._open
         error = pending.draft.chain[-1]
-        has_prefix_on_each_line = profile_of(first.engine).prefix_on_each_line or (bool(error.frames) and pending.frame_site is not None)
+        has_prefix_on_each_line = profile_of(first.engine).prefix_on_each_line or (
+            bool(error.frames) and pending.frame_site is not None
+        )
         same_record = record.site is not None and record.site == first.site
         same_record &= record.number == first.number or (has_prefix_on_each_line and record.level == first.level)
         if (same_record or record.site is None) and continues(

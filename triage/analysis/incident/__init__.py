@@ -44,7 +44,9 @@ def explain(readings: Iterable[Reading], max_events: int) -> Facts:
     machine, listed = machine_values(timeline), list[Listing]()
     for index, (raw, profile) in enumerate(zip(runs, engines_of(runs), strict=True)):
         is_first, is_open_ended = total == len(runs) and not index, raw is runs[-1] and len(files) == 1
-        start = Location(files[0][0].name, 1) if is_first else Location(raw.findings[0].file, raw.findings[0].record.number)
+        start = (
+            Location(files[0][0].name, 1) if is_first else Location(raw.findings[0].file, raw.findings[0].record.number)
+        )
         end = files[0][0].last_order if is_open_ended else max((one.last_order for one in raw.findings), default=0)
         listed += _add_run(facts, raw, start, end, profile, machine)
     facts.events = listed_events(listed, max_events, facts.notices)
@@ -58,7 +60,9 @@ def _launches_of(reading: Reading, findings: list[Finding], earlier_runs: int) -
     return launches[max(0, left_out - 1) :]
 
 
-def _add_run(facts: Facts, raw: RawRun, start: Location, end: float, profile: Profile, machine: Values) -> list[Listing]:
+def _add_run(
+    facts: Facts, raw: RawRun, start: Location, end: float, profile: Profile, machine: Values
+) -> list[Listing]:
     raw.findings = [_as_engine_means_it(one, profile) for one in raw.findings if one.meaning.is_listed]
     verdict = judge(Timeline(raw.findings, end))
     root = verdict.root

@@ -10,7 +10,9 @@ from triage.analysis.incident.runs import RawRun
 
 def engines_of(runs: list[RawRun]) -> list[Profile]:
     """A run that does not show its engine has the one before it, or else the incident's."""
-    overall = _choose(RawRun([one for run in runs for one in run.findings], [one for run in runs for one in run.launches]))
+    overall = _choose(
+        RawRun([one for run in runs for one in run.findings], [one for run in runs for one in run.launches])
+    )
     chosen: list[Profile] = []
     for run in runs:
         own = overall if len(runs) == 1 else _choose(run, only_firm=True)
@@ -23,13 +25,15 @@ def engines_of(runs: list[RawRun]) -> list[Profile]:
 def _choose(run: RawRun, *, only_firm: bool = False) -> Profile:
     shown = {engine for finding in run.findings for engine in _shown_by(finding)}
     launched = {launch.engine for _, launch in run.launches}
-    started = {one.sign.engine for one in run.findings if one.meaning is Meaning.START and one.sign}
+    started = {one.signed_by for one in run.findings if one.meaning is Meaning.START}
     started |= {host for host in shown if started & set(profile_of(host).embeds)}
     weak = [{one.engine for one in run.findings if one.meaning is how} for how in (Meaning.NAMED, Meaning.HINT)]
     servers = [{name for name in names if not profile_of(name).is_launcher} for names in (started, shown, launched)]
     for names in (*servers, shown | launched, *([] if only_firm else weak)):
         if found := next((profile for name, profile in PROFILES.items() if name in names), None):
-            return next((host for name, host in PROFILES.items() if name in launched and found.name in host.embeds), found)
+            return next(
+                (host for name, host in PROFILES.items() if name in launched and found.name in host.embeds), found
+            )
     return profile_of(None)
 
 
@@ -37,4 +41,4 @@ def _shown_by(finding: Finding) -> Iterable[EngineName | None]:
     if finding.meaning is Meaning.MENTION:
         return [finding.engine]
     paths = {frame.path for error in finding.chain for frame in error.frames}
-    return [*map(engine_of_path, paths), finding.sign.engine if finding.sign and finding.error else None]
+    return [*map(engine_of_path, paths), finding.signed_by if finding.error else None]

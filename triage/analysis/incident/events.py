@@ -54,7 +54,9 @@ class Listing(NamedTuple):
     def is_worth_a_warning(self) -> bool:
         """A rejected request is no failure, but its known issue is still worth one."""
         meaning = self.finding.meaning if self.finding else Meaning.IGNORE
-        return (self.role, meaning) == ("harmless", Meaning.REQUEST) or (self.role == "independent" and meaning.is_error)
+        return (self.role, meaning) == ("harmless", Meaning.REQUEST) or (
+            self.role == "independent" and meaning.is_error
+        )
 
 
 def listings(findings: list[Finding], launched: Placed | None, verdict: Verdict, run: int) -> list[Listing]:
@@ -140,7 +142,11 @@ def _role(finding: Finding, verdict: Verdict) -> tuple[Role, str]:
     if not root:
         if finding.meaning is Meaning.STOP:
             return "context", "The server was asked to stop."
-        return ("independent", NOT_FATAL.reason) if finding.meaning.is_error else ("context", _CONSEQUENCES[Meaning.HEADER])
+        return (
+            ("independent", NOT_FATAL.reason)
+            if finding.meaning.is_error
+            else ("context", _CONSEQUENCES[Meaning.HEADER])
+        )
     if finding.meaning in _CONSEQUENCES:
         return "consequence", _CONSEQUENCES[finding.meaning]
     if finding.order < root.order:
@@ -173,7 +179,9 @@ def _kind(finding: Finding) -> EventKind:
         return "exit"
     if finding.meaning in (Meaning.WARNING, Meaning.HARMLESS, Meaning.CLUE):
         return "warning"
-    return "cuda_error" if finding.category == "gpu-fault" else "nccl_error" if "NCCL" in finding.sense.gist else "error"
+    return (
+        "cuda_error" if finding.category == "gpu-fault" else "nccl_error" if "NCCL" in finding.sense.gist else "error"
+    )
 
 
 def _data(finding: Finding, run: int) -> EventData:

@@ -6,8 +6,8 @@ from triage.analysis.facts import Failure, Statement
 from triage.analysis.findings.errors import Error
 from triage.analysis.findings.finding import Finding
 from triage.analysis.findings.messages import shortened, telling_lines
-from triage.analysis.incident.verdict import Verdict
 from triage.analysis.incident.fingerprint import stable_text
+from triage.analysis.incident.verdict import Verdict
 
 _MESSAGE_CHARS, _RULE_CHARS, _STATEMENT_CHARS = 1000, 4000, 1000
 _MAX_STATEMENTS = 400

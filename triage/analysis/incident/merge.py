@@ -24,6 +24,10 @@ def merge(files: list[list[Finding]]) -> list[Finding]:
             keyed.append(((clock, index, finding.order), (last, index, finding.last_order), finding))
     places = sorted({key for first, last, _ in keyed for key in (first, last)})
     return [
-        replace(finding, order=bisect_left(places, first), tally=replace(finding.tally, last_order=bisect_left(places, last)))
+        replace(
+            finding,
+            order=bisect_left(places, first),
+            tally=replace(finding.tally, last_order=bisect_left(places, last)),
+        )
         for first, last, finding in sorted(keyed, key=lambda one: one[0])
     ]

@@ -211,7 +211,9 @@ def _says(contest: Contest, error: Finding) -> Says:
     return _SAYS.get(error.meaning, Says.ECHO)
 
 
-@PREFERENCES.step("An error that says what went wrong beats a crash, a signal, a time-out and a wrapper, in that order.")
+@PREFERENCES.step(
+    "An error that says what went wrong beats a crash, a signal, a time-out and a wrapper, in that order."
+)
 def says_most(contest: Contest) -> list[Finding]:
     says = {error: _says(contest, error) for error in contest.leaders}
     most = min(says.values())
@@ -241,7 +243,12 @@ def best_evidence(contest: Contest) -> list[Finding]:
     leader = contest.leader
     least = max(min(_says(contest, error) for error in contest.live), Says.QUOTED)
     repeats = [error for error in contest.live if says_the_same(leader, error) and _says(contest, error) <= least]
-    return [min([leader, *repeats], key=lambda one: (not one.frames, one.sense.secondhand, not (one.error and one.error.type)))]
+    return [
+        min(
+            [leader, *repeats],
+            key=lambda one: (not one.frames, one.sense.secondhand, not (one.error and one.error.type)),
+        )
+    ]
 
 
 @PREFERENCES.step("With only a wrapper left, an error just before the death was not survived after all.")
@@ -272,10 +279,14 @@ def last_words(contest: Contest) -> list[Finding]:
         return []
     near = [one for one in contest.run.findings if 0 < death.order - one.order <= within]
     since = max((one.order for one in near if one.meaning.is_progress), default=-1)
-    return [one for one in near if one.meaning is Meaning.SUSPECT and one.category != "unknown" and one.order > since][-1:]
+    return [one for one in near if one.meaning is Meaning.SUSPECT and one.category != "unknown" and one.order > since][
+        -1:
+    ]
 
 
-@PREFERENCES.step("A compiler's, NCCL's or the kernel's line gives the reason that the error leaves out.", explains=True)
+@PREFERENCES.step(
+    "A compiler's, NCCL's or the kernel's line gives the reason that the error leaves out.", explains=True
+)
 def gives_the_reason(contest: Contest) -> list[Finding]:
     leader = contest.leader
     words = leader.error.titled(leader.error.message) if leader.error else ""
@@ -283,7 +294,12 @@ def gives_the_reason(contest: Contest) -> list[Finding]:
     def explains(finding: Finding) -> bool:
         sign, subject = finding.sign, finding.sense.subject
         # A compiler's later lines are not the reason for its first.
-        if not sign or not sign.explains or finding in contest.explained or sign.explains == (leader.sign and leader.sign.explains):
+        if (
+            not sign
+            or not sign.explains
+            or finding in contest.explained
+            or sign.explains == (leader.sign and leader.sign.explains)
+        ):
             return False
         if finding.meaning is not Meaning.CLUE and finding not in contest.live:
             return False

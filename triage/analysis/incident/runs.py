@@ -98,19 +98,21 @@ class _State:
         meaning = finding.meaning
         if meaning is Meaning.START:
             self.starts.add(_start_key(finding))
-            self.engines.add(finding.sign and finding.sign.engine)
+            self.engines.add(finding.signed_by)
         self.up |= meaning.is_up
         self.stopped |= meaning is Meaning.STOP
         self.died |= finding.fatal and meaning is not Meaning.HARMLESS
         is_bare = meaning is Meaning.CAUSE and finding.record.level is None
-        self.is_over |= self.died or self.stopped or (is_bare and (bool(finding.frames) or finding.category == "config"))
+        self.is_over |= (
+            self.died or self.stopped or (is_bare and (bool(finding.frames) or finding.category == "config"))
+        )
 
     def ends_before(self, finding: Finding) -> bool:
         meaning = finding.meaning
         if not meaning.is_turn:
             return False
         if meaning is Meaning.START:
-            engine = profile_of(finding.sign and finding.sign.engine).name
+            engine = profile_of(finding.signed_by).name
             is_stranger = self.engines and not any(engine in (one, *profile_of(one).embeds) for one in self.engines)
             return self.up or self.is_over or _start_key(finding) in self.starts or bool(is_stranger)
         return self.died or self.stopped if meaning is Meaning.BOOT else meaning.is_up and self.died
@@ -123,7 +125,7 @@ def _start_key(finding: Finding) -> tuple[object, str, str]:
 
 def _preamble(run: RawRun, first: Finding) -> RawRun:
     """Takes from the end of a run what the next one printed before its first line: its command, its imports."""
-    findings, engine = run.findings, first.sign and first.sign.engine
+    findings, engine = run.findings, first.signed_by
     tail = len(findings)
     while tail > 1 and not findings[tail - 1].meaning.is_of_a_life:
         tail -= 1

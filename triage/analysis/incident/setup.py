@@ -38,7 +38,14 @@ def _same_model(typed: object, used: object) -> bool:
     return name == str(used).rstrip("/") or f"/models--{name.replace('/', '--')}/" in str(used)
 
 
-def fill_setup(facts: RunFacts, findings: list[Finding], launched: Placed | None, root: Finding | None, profile: Profile, machine: Values) -> None:
+def fill_setup(
+    facts: RunFacts,
+    findings: list[Finding],
+    launched: Placed | None,
+    root: Finding | None,
+    profile: Profile,
+    machine: Values,
+) -> None:
     """Later sources win: the launch command, then what the engine derived, then what it printed as its own."""
     logged = _collect(findings, root)
     values = dict(machine)

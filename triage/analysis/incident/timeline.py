@@ -80,7 +80,7 @@ class Timeline:
 
     def came_with_the_signal(self, error: Finding, stop: Finding) -> bool:
         """It reaches all processes at once, and the one that logs it need not be the first to write."""
-        if not (self.was_up and error.meaning.is_vague) or profile_of(error.sign and error.sign.engine).stops_children:
+        if not (self.was_up and error.meaning.is_vague) or profile_of(error.signed_by).stops_children:
             return False
         if stop.sense.gist == "SIGTERM" and not stop.text.startswith(("Subprocess", "crashed")):
             return False  # An exit code of -15 may be the parent's own clean-up.

@@ -32,7 +32,7 @@ _LONGEST_PLAIN_LINE, _NARROWEST_TERMINAL, _WRAPS_SAMPLED = 60, 78, 200
 
 def split_glued(lines: Iterable[Line]) -> Iterator[Line]:
     """A traceback flattened onto one line, or a record glued to a progress bar, becomes its lines again."""
-    prompt_line = 0
+    prompt_line = None
     for line in lines:
         text = line.text
         if line.number == prompt_line:

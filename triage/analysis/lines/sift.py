@@ -66,8 +66,9 @@ class _Sheet:
             else:
                 codes[index] = self._known.keep(shape, glance(line, shape)).code
         for index in self._places_of(Worth.BY_NUMBER):
-            if (by_number := verdicts[shapes[index]].by_number) is not None:
-                codes[index] = by_number[lines[index][by_number.place]]
+            _, _, place, by_number = verdicts[shapes[index]]
+            if by_number is not None:
+                codes[index] = by_number[lines[index][place]]
 
     def _places_of(self, code: Worth) -> list[int]:
         return [found.start() for found in re.finditer(b"\\x%02x" % code, self.codes)]
@@ -79,7 +80,11 @@ class _Sheet:
 
     def is_plain(self, index: int) -> bool:
         code = self.codes[index]
-        return self._verdict(index).code == Worth.PLAIN if code == Worth.QUIET else bool(_MAY_BE_PLAIN.match(self.codes, index))
+        return (
+            self._verdict(index).code == Worth.PLAIN
+            if code == Worth.QUIET
+            else bool(_MAY_BE_PLAIN.match(self.codes, index))
+        )
 
     def is_stamped(self, index: int) -> bool:
         return self._verdict(index).is_stamped

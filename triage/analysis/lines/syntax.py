@@ -30,7 +30,9 @@ _TYPE = (
     rf"(?:[A-Za-z_]\w*\.)*(?:[A-Z_]\w*(?:{'|'.join(_ENDINGS)}|ExceptionGroup|Error_\w+)|Exception|ExceptionGroup)"
     rf"|(?:[a-z_]\w*\.)+(?:{'|'.join(_ENDINGS)}|\w*error|timeout|(?:errors?|exceptions?|exc)\.[A-Z]\w*)"
 )
-_EXCEPTION = re.compile(rf"(?=[\w.]++(?:[:(]|$))(?P<type>{_TYPE})(?:\(\w+\))?(?:: ?(?P<message>.*)|$|(?P<shown>\([\"'].*))")
+_EXCEPTION = re.compile(
+    rf"(?=[\w.]++(?:[:(]|$))(?P<type>{_TYPE})(?:\(\w+\))?(?:: ?(?P<message>.*)|$|(?P<shown>\([\"'].*))"
+)
 _ANY_CLASS = re.compile(
     r"(?P<type>(?:[A-Za-z_]\w*\.)+[A-Z_]\w*|[A-Z]+[a-z0-9]+[A-Z]\w*|Error)(?:: ?(?P<message>.*)|$)(?P<shown>)"
 )

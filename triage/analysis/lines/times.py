@@ -29,7 +29,9 @@ def moment_of(stamp: str) -> Moment | None:
     found = _STAMP.match(stamp)
     if not found:
         return None
-    in_year = f"-{found['month']}-{found['day']}T{found['clock']}" + (f".{found['fraction']}" if found["fraction"] else "")
+    in_year = f"-{found['month']}-{found['day']}T{found['clock']}" + (
+        f".{found['fraction']}" if found["fraction"] else ""
+    )
     try:
         clock = (datetime.fromisoformat(f"2000{in_year}") - _LEAP_YEAR).total_seconds()
     except ValueError:

@@ -41,14 +41,14 @@ BEATS = range(Worth.BY_NUMBER + 2, Worth.LINE)
 
 
 class ByNumber(dict[bytes, int]):
-    """The code of a line, by the number at `place` in it."""
+    """The code of a line that these signs may fit, by its number."""
 
-    def __init__(self, place: slice, signs: list[Sign], worth: Worth) -> None:
-        self.place, self._signs, self._worth = place, signs, worth
+    def __init__(self, signs: tuple[Sign, ...], worth: Worth) -> None:
+        self._signs, self._worth = signs, worth
 
     def __missing__(self, number: bytes) -> int:
         code = _code_of([sign for sign in self._signs if sign.takes(number.decode())], self._worth)
-        if len(self) < 100:
+        if len(self) < 1000:
             self[number] = code
         return code
 
@@ -56,9 +56,11 @@ class ByNumber(dict[bytes, int]):
 class Verdict(NamedTuple):
     code: int
     is_stamped: bool = False
+    place: slice = slice(0)  # Of the number that decides.
     by_number: ByNumber | None = None
 
 
+_by_number = cache(ByNumber)
 _QUIET = Verdict(Worth.QUIET)
 _beats: dict[frozenset[Hashable], int] = {}
 
@@ -94,7 +96,9 @@ def judge(line: bytes) -> Verdict:
     records, is_piece = _read_alone(line)
     if is_piece:
         return Verdict(Worth.PIECE)
-    worth = max(map(worth_of, records), default=Worth.ROUTINE if is_prompt(line.decode(errors="ignore")) else Worth.PLAIN)
+    worth = max(
+        map(worth_of, records), default=Worth.ROUTINE if is_prompt(line.decode(errors="ignore")) else Worth.PLAIN
+    )
     is_stamped = bool(records and records[0].stamp)
     if worth < Worth.LINE and _spelt_out_numbers().find_matches_as_indexes(line):
         worth = Worth.BLOCK
@@ -105,7 +109,7 @@ def judge(line: bytes) -> Verdict:
     place = _place_of(numbers.pop().encode(), line, beats) if len(numbers) == len(records) == 1 else None
     if not place:
         return Verdict(Worth.LINE, is_stamped)
-    return Verdict(Worth.BY_NUMBER, is_stamped, ByNumber(place, [sign for sign, _ in beats], worth))
+    return Verdict(Worth.BY_NUMBER, is_stamped, place, _by_number(tuple(sign for sign, _ in beats), worth))
 
 
 def _read_alone(line: bytes) -> tuple[list[Record], bool]:
