@@ -55,10 +55,13 @@ class Collector:
 
     def add(self, draft: Draft) -> None:
         stretch, key = self._stretches[draft.stretch], (draft.meaning, self._identity(draft))
-        if earlier := stretch.findings.get(key):
-            earlier.tally.add(draft.tally)
-        else:
+        if not (known := stretch.findings.get(key)):
             self.dropped += stretch.add(key, self._classified(draft))
+        elif known.order <= draft.order:
+            known.tally.add(draft.tally)
+        else:  # It began first, and was complete later.
+            draft.tally.add(known.tally)
+            stretch.findings[key] = self._classified(draft)
 
     def finished(self, before: int) -> Iterator[Finding]:
         """Gives up the stretches before this one."""

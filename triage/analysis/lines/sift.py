@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice, repeat
 
 from triage.analysis.lines.reflow import unwrapped
-from triage.analysis.lines.worth import BEATS, TO_SHAPE, Verdict, Worth, glance, is_logged_prompt, judge
+from triage.analysis.lines.worth import BEATS, TO_SHAPE, Verdict, Worth, glance, is_logged_prompt, judge_quiet
 from triage.analysis.text import Batch
 
 # How many plain lines before and after a line may belong to it.
@@ -76,7 +76,7 @@ class _Sheet:
     def _verdict(self, index: int) -> Verdict:
         shape = self._shapes[index]
         verdict = self._known.verdicts.get(shape) or Verdict(Worth.ROUTINE)
-        return self._known.keep(shape, judge(self.lines[index])) if verdict.code == Worth.QUIET else verdict
+        return self._known.keep(shape, judge_quiet(self.lines[index])) if verdict.code == Worth.QUIET else verdict
 
     def is_plain(self, index: int) -> bool:
         code = self.codes[index]

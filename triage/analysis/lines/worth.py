@@ -18,7 +18,7 @@ from triage.analysis.lines.reflow import is_prompt, split_glued
 # Lines that differ only in numbers and hexadecimal ids have one shape, in which every part keeps its place.
 TO_SHAPE = bytes.maketrans(b"123456789abcdef", b"0" * 15)
 # A record that a carrier cut in pieces, or one that JSON spreads over several lines.
-_PIECE_ANCHORS = ("stdout P ", "stderr P ", '{"log":"', "\n{\n")
+_PIECE_ANCHORS = ("stdout P ", "stderr P ", '{"log":"', "{\n")
 _PROMPT_BYTES = 300
 
 
@@ -75,7 +75,7 @@ def _anchors() -> BytesAhoCorasick:
 @cache
 def _spelt_out_numbers() -> BytesAhoCorasick:
     """The anchors of signs that fit one line of a shape and miss another, such as an Xid or an exit code."""
-    spelt_out = (sign for sign in all_signs() if sign.meaning.is_trouble and _has_digits(sign.pattern))
+    spelt_out = (sign for sign in all_signs() if not sign.routine and _has_digits(sign.pattern))
     return BytesAhoCorasick([anchor.encode() for sign in spelt_out for anchor in sign.anchors])
 
 
@@ -90,6 +90,13 @@ def is_logged_prompt(line: bytes) -> bool:
 
 def glance(line: bytes, shape: bytes) -> Verdict:
     return judge(line) if _anchors().find_matches_as_indexes(b"\n" + shape + b"\n") else _QUIET
+
+
+def judge_quiet(line: bytes) -> Verdict:
+    """Asked only near a line that tells something, so it must not depend on more than the shape."""
+    records, _ = _read_alone(line)
+    is_routine = bool(records) and all(record.stands_alone for record in records)
+    return Verdict(Worth.ROUTINE if is_routine else Worth.PLAIN, bool(records and records[0].stamp))
 
 
 def judge(line: bytes) -> Verdict:
@@ -137,7 +144,7 @@ def _worth_of_text(record: Record, line: syntax.Syntax) -> Worth:
         return Worth.ROUTINE if meaning is Meaning.IGNORE else Worth.LINE if meaning.is_minor else Worth.BLOCK
     if facts := [sign.meaning for sign, _ in line.hits if sign.meaning.is_fact and not sign.routine]:
         return Worth.DUMP if any(meaning.is_dump for meaning in facts) else Worth.LINE
-    if line.native_frame or (record.level is None and line.mentioned_exception):
+    if record.level is None and line.mentioned_exception:
         return Worth.BLOCK
     if line.unsigned_meaning(record.level, has_prefix=record.site is not None):
         return Worth.BLOCK if text.endswith(":") or "stderr: " in text else Worth.LINE
