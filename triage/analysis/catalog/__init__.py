@@ -13,7 +13,7 @@ from triage.analysis.diagnosis import EngineName
 from triage.analysis.records import from_json
 
 __all__ = [
-    "PROFILES", "Hit", "Meaning", "Profile", "Sign", "all_signs", "engine_of_logger", "engine_of_path",
+    "PROFILES", "Hit", "Meaning", "Profile", "Sign", "all_signs", "anchored_signs", "engine_of_logger", "engine_of_path",
     "matching_signs", "profile_of",
 ]  # fmt: skip
 
@@ -36,15 +36,15 @@ def _index() -> tuple[AhoCorasick, list[int]]:
     return AhoCorasick([anchor for anchor, _ in pairs]), [number for _, number in pairs]
 
 
-def matching_signs(text: str) -> list[Hit]:
-    """The signs that fit, by meaning. A pattern is compiled only once its literal has turned up."""
+def anchored_signs(text: str) -> list[Sign]:
+    """Those that may fit, by meaning. A pattern is compiled only once its literal has turned up."""
     anchors, numbers = _index()
-    hits = anchors.find_matches_as_indexes(text, overlapping=True)
-    if not hits:
-        return []
-    known = all_signs()
-    candidates = (known[index] for index in sorted({numbers[hit[0]] for hit in hits}))
-    return [(sign, found) for sign in candidates if (found := sign.regex.search(text))]
+    hits, known = anchors.find_matches_as_indexes(text, overlapping=True), all_signs()
+    return [known[index] for index in sorted({numbers[hit[0]] for hit in hits})] if hits else []
+
+
+def matching_signs(text: str) -> list[Hit]:
+    return [(sign, found) for sign in anchored_signs(text) if (found := sign.regex.search(text))]
 
 
 @lru_cache(maxsize=4096)

@@ -11,6 +11,9 @@ from triage.analysis.catalog.meanings import Meaning
 from triage.analysis.diagnosis import Category, EngineName, EventKind, Phase
 
 
+_SPELT_OUT = re.compile(r"(?P<kept>\\.|\{[\d,]*\}|\[(?:[^\]\d]|0-9)*\]|\[\^[^\]]*\])|(?P<set>\[[^\]]*\])|\d")
+
+
 @dataclass(eq=False)
 class Sign:
     meaning: Meaning
@@ -35,6 +38,12 @@ class Sign:
     @cached_property
     def regex(self) -> re.Pattern[str]:
         return re.compile(self.pattern)
+
+    @cached_property
+    def with_any_digits(self) -> re.Pattern[str] | None:
+        """For a pattern that spells out a number, such as an Xid or an exit code: the same for all numbers."""
+        general = _SPELT_OUT.sub(lambda part: part["kept"] or (f"[\\d{part[0][1:]}" if part["set"] else r"\d"), self.pattern)
+        return re.compile(general) if general != self.pattern else None
 
     def takes(self, number: str) -> bool:
         return not self.number or bool(re.fullmatch(self.number, number))

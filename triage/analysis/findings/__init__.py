@@ -8,9 +8,7 @@ from triage.analysis.findings.finding import Finding
 from triage.analysis.findings.launch_lines import LaunchLines
 from triage.analysis.launch import find_launches
 from triage.analysis.limits import Limits
-from triage.analysis.lines import read_records
-from triage.analysis.lines.batches import Batcher
-from triage.analysis.lines.sift import Sift
+from triage.analysis.lines import Reader
 from triage.analysis.text import LogFile
 
 
@@ -19,11 +17,15 @@ class Reading:
 
     def __init__(self, file: LogFile, limits: Limits) -> None:
         self.name, self._file, self._limits = file.name, file, limits
-        self._batcher, self._sift, self._launch_lines = Batcher(limits.parsed_line_chars), Sift(), LaunchLines()
-        self._extractor = Extractor(file.name, self._sift.unread)
+        self._reader, self._launch_lines = Reader(limits.parsed_line_chars), LaunchLines()
+        self._extractor = Extractor(file.name, self._reader.sift.unread)
 
     def findings(self) -> Iterator[Finding]:
-        return self._extractor.findings(self._launch_lines.watch(read_records(self._file, self._batcher, self._sift)))
+        return self._extractor.findings(self._launch_lines.watch(self._reader.records(self._file)))
+
+    @property
+    def runs_passed(self) -> int:
+        return self._reader.repeats.runs_passed
 
     def launches(self) -> list[Launch]:
         return find_launches(self._launch_lines.lines())
@@ -35,6 +37,6 @@ class Reading:
     def notices(self, left_out: int) -> Iterator[str]:
         if dropped := self._extractor.collector.dropped + left_out:
             yield f"{self.name} has so many events that {dropped:,} from its middle are left out."
-        if self._batcher.has_shortened:
+        if self._reader.batcher.has_shortened:
             limit = self._limits.describe("parsed_line_chars")
             yield f"Of very long lines in {self.name}, only parts were analysed: {limit}."

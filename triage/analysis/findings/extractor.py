@@ -163,7 +163,6 @@ class Extractor:
     def _take_fact(self, record: Record, sign: Sign, found: re.Match[str]) -> None:
         draft = self._draft(record, sign.meaning, tells=not sign.routine)
         draft.sign = sign
-        draft.tally.count += self._unread.pop(record.number, 0)
         if not sign.meaning.is_dump:
             draft.stated = captured_values(sign, found)
             self.collector.add(draft)
@@ -205,13 +204,13 @@ class Extractor:
         return time if record.stamp else self._latest
 
     def _draft(self, record: Record, meaning: Meaning, *, tells: bool = True) -> Draft:
-        if tells:
+        if tells and meaning is not Meaning.WARNING and meaning is not Meaning.HARMLESS:
             self._tell()
         time, before = self._time_of(record), self.collector.stretch
         if (stretch := self.collector.begin(meaning)) != before:
             self._shown.clear()
         ranks = set() if record.rank is None else {record.rank}
-        tally = Tally(1, self.position, time, [record.process] if record.process else [], ranks)
+        tally = Tally(1 + self._unread.get(record.number, 0), self.position, time, [record.process] if record.process else [], ranks)
         return Draft(meaning, record, self.position, time, stretch, tally, record.number)
 
 

@@ -16,10 +16,11 @@ from triage.analysis.incident.for_rules import to_failure, to_statements
 from triage.analysis.incident.merge import merge
 from triage.analysis.incident.next_steps import next_steps
 from triage.analysis.incident.phases import phase_reached
-from triage.analysis.incident.runs import MAX_RUNS, Placed, RawRun, recent, split_runs
+from triage.analysis.incident.runs import Placed, RawRun, recent, split_runs
 from triage.analysis.incident.setup import Values, choose_launch, fill_setup, machine_values
 from triage.analysis.incident.timeline import Timeline
 from triage.analysis.incident.verdict import Verdict, judge
+from triage.analysis.lines.repeats import MAX_RUNS
 
 _MAX_INDEPENDENT = 10
 
@@ -34,7 +35,7 @@ def explain(readings: Iterable[Reading], max_events: int) -> Facts:
         files.append((reading, kept.findings))
         launches += [(reading.name, launch) for launch in _launches_of(reading, kept.findings, kept.earlier_runs)]
         facts.notices += reading.notices(kept.left_out)
-        earlier = max(earlier, kept.earlier_runs)
+        earlier = max(earlier, kept.earlier_runs + reading.runs_passed)
     if not files:
         raise UnreadableLog("No log was given.")
     timeline = merge([findings for _, findings in files])

@@ -9,8 +9,8 @@ from triage.analysis.diagnosis import EngineName
 from triage.analysis.facts import Launch
 from triage.analysis.findings.finding import Finding
 from triage.analysis.incident.fingerprint import says_the_same
+from triage.analysis.lines.repeats import MAX_RUNS
 
-MAX_RUNS = 100
 _MAX_FINDINGS, _KEPT_FROM_START = 16_000, 1000
 
 Placed = tuple[str, Launch]  # With its file.

@@ -13,13 +13,14 @@ from triage.analysis.lines.worth import Worth, worth_of
 _JUDGED, _PER_PAGE = 2000, 5000  # Records.
 
 
-def oldest_first(records: Iterator[Record]) -> Iterator[Record]:
+def oldest_first(records: Iterator[Record]) -> tuple[Iterator[Record], bool]:
+    """The records, and whether they were in that order already."""
     head = list(islice(records, _JUDGED))
     if _has_tracebacks_upside_down(head):
-        return _backwards(chain(head, records))
+        return _backwards(chain(head, records)), False
     if _goes_back_in_time(head):
-        return _blocks_turned(_backwards(chain(head, records)))
-    return chain(head, records)
+        return _blocks_turned(_backwards(chain(head, records))), False
+    return chain(head, records), True
 
 
 def _has_tracebacks_upside_down(records: list[Record]) -> bool:
@@ -36,7 +37,7 @@ def _goes_back_in_time(records: list[Record]) -> bool:
     stamped = [record for record in records if record.stamp]
     if sum(step < 0 for step in _steps(stamped)) < 2:
         return False
-    steps = list(_steps(record for record in stamped if worth_of(record) >= Worth.LINE))
+    steps = list(_steps(record for record in stamped if worth_of(record) >= Worth.NOTE))
     return max(steps, default=0) <= 0 and (min(steps, default=0) < 0 or max(_steps(stamped)) <= 0)
 
 

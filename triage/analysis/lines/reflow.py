@@ -42,7 +42,7 @@ def split_glued(lines: Iterable[Line]) -> Iterator[Line]:
         elif is_prompt(text):
             # What a user typed into a prompt is no part of the log, however much it looks like one.
             prompt_line = line.number
-        elif ('File "' in text and _FLATTENED.search(text)) or _has_several_records(text):
+        elif _is_flattened(text) or _has_several_records(text):
             yield from _pieces(line)
         elif (bar := _has_progress(text)) and (inner := _PREFIX_INSIDE.search(text, bar.end())):
             yield replace(line, text=text[: inner.start()])
@@ -51,8 +51,14 @@ def split_glued(lines: Iterable[Line]) -> Iterator[Line]:
             yield replace(line, text=text[2:]) if text.startswith("^C") else line
 
 
+def _is_flattened(text: str) -> bool:
+    frames = text.count('File "')
+    may_be = frames > 1 or (frames and ("Error: " in text or "Exception: " in text or "call last" in text))
+    return bool(may_be and _FLATTENED.search(text))
+
+
 def _has_several_records(text: str) -> bool:
-    return text.count(":") > 5 and len(_CLOCK.findall(text)) > 2 and len(_PREFIX_INSIDE.findall(text)) > 2
+    return text.count(":") > 6 and len(text) > 100 and len(_CLOCK.findall(text)) > 2 and len(_PREFIX_INSIDE.findall(text)) > 2
 
 
 def _has_progress(text: str) -> re.Match[str] | None:

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice, repeat
 
 from triage.analysis.lines.reflow import unwrapped
-from triage.analysis.lines.worth import BEATS, TO_SHAPE, Verdict, Worth, glance, is_logged_prompt, judge_quiet
+from triage.analysis.lines.worth import BEATS, QUIET, ROUTINE, TO_SHAPE, Verdict, Worth, glance, is_logged_prompt, judge_quiet
 from triage.analysis.text import Batch
 
 # How many plain lines before and after a line may belong to it.
 _REACH: dict[int, tuple[int, int]] = {
+    Worth.NOTE: (0, 2),
     Worth.LINE: (0, 6),
     Worth.BLOCK: (3, 60),
     Worth.LAUNCH: (60, 60),
@@ -19,8 +20,11 @@ _REACH: dict[int, tuple[int, int]] = {
 _LOOK_BACK = 200  # Lines of any kind, in the search for those before, and for the last time stamp.
 _AFTER_PIECE = 4  # Another stream's lines may stand between two pieces.
 _REMEMBERED_BYTES, _BYTES_PER_SHAPE = 16 * 1024**2, 250
-_TELLING = re.compile(b"[%c-\xff]+" % Worth.LINE)
+_TELLING = re.compile(b"[%c-\xff]+" % Worth.NOTE)
 _MAY_BE_PLAIN = re.compile(b"[%s]" % re.escape(bytes([Worth.QUIET, Worth.PLAIN, *BEATS[1::2]])))
+
+
+Chosen = tuple[int, bytes, bytes, Verdict]  # Its number, the line, its shape.
 
 
 class _Shapes:
@@ -66,17 +70,17 @@ class _Sheet:
             else:
                 codes[index] = self._known.keep(shape, glance(line, shape)).code
         for index in self._places_of(Worth.BY_NUMBER):
-            _, _, place, by_number = verdicts[shapes[index]]
-            if by_number is not None:
-                codes[index] = by_number[lines[index][place]]
+            verdict = verdicts[shapes[index]]
+            if verdict.by_number is not None:
+                codes[index] = verdict.by_number[lines[index][verdict.number]]
 
     def _places_of(self, code: Worth) -> list[int]:
         return [found.start() for found in re.finditer(b"\\x%02x" % code, self.codes)]
 
     def _verdict(self, index: int) -> Verdict:
         shape = self._shapes[index]
-        verdict = self._known.verdicts.get(shape) or Verdict(Worth.ROUTINE)
-        return self._known.keep(shape, judge_quiet(self.lines[index])) if verdict.code == Worth.QUIET else verdict
+        verdict = self._known.verdicts.get(shape, ROUTINE)
+        return self._known.keep(shape, judge_quiet(self.lines[index])) if verdict is QUIET else verdict
 
     def is_plain(self, index: int) -> bool:
         code = self.codes[index]
@@ -89,20 +93,21 @@ class _Sheet:
     def is_stamped(self, index: int) -> bool:
         return self._verdict(index).is_stamped
 
-    def chosen_lines(self) -> list[tuple[int, str]]:
-        return [(self.numbers[index], self.lines[index].decode(errors="ignore")) for index in sorted(self.chosen)]
+    def chosen_lines(self) -> list[Chosen]:
+        numbers, lines, shapes, verdict = self.numbers, self.lines, self._shapes, self._verdict
+        return [(numbers[index], lines[index], shapes[index], verdict(index)) for index in sorted(self.chosen)]
 
 
 class Sift:
     """Reads one file."""
 
     def __init__(self) -> None:
-        self.unread: dict[int, int] = {}  # For a beat, by its line: how many like it were passed over before it.
+        self.unread: dict[int, int] = {}  # By a line's number: how many like it were passed over.
         self._sheets = [_Sheet(Batch(b"", []))] * 2  # The last waits for the next, whose first lines look back.
         self._plain_wanted = 0
         self._any_wanted = 1  # The first line shows when the log begins.
 
-    def lines(self, batches: Iterable[Batch]) -> Iterator[list[tuple[int, str]]]:
+    def lines(self, batches: Iterable[Batch]) -> Iterator[list[Chosen]]:
         for batch in batches:
             self._sheets = [self._sheets[1], _Sheet(unwrapped(batch))]
             self._choose(self._sheets[1])
@@ -156,7 +161,7 @@ class Sift:
         for sheet, index in self._backwards(end):
             if sheet.is_stamped(index):
                 sheet.chosen.add(index)
-            if sheet.codes[index] >= Worth.LINE or sheet.is_stamped(index):
+            if sheet.codes[index] >= Worth.NOTE or sheet.is_stamped(index):
                 break
 
     def _choose_beats(self, sheet: _Sheet, start: int, end: int) -> None:

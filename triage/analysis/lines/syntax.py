@@ -4,7 +4,7 @@ import re
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from triage.analysis.catalog import Hit, Meaning, matching_signs
+from triage.analysis.catalog import Hit, Meaning, anchored_signs
 
 TRACEBACK = "Traceback (most recent call last)"
 CHAINED = ("During handling of the above", "The above exception was the direct")
@@ -63,6 +63,7 @@ _NATIVE_FRAMES = (
     re.compile(r"\d+: +(?P<function>[\w<>]+::\S+)(?P<path>)"),
     re.compile(r"(?P<path>/\S+\.(?:go|s)):(?P<number>\d{1,9})(?P<function>)(?: \+0x|$)"),
 )
+_MAY_BE_NATIVE = re.compile(r"File |frame #|[#@/\d]|\[ *\d+\] ")
 _NATIVE_FILLER = re.compile(
     r"(?:Current t|T)hread 0x|\(most recent call first\)|Exception raised from "
     r"|<omitting python frames>|<no Python frame>"
@@ -90,27 +91,19 @@ class Syntax:
     def __init__(self, text: str) -> None:
         self.text = text
         self.frame = _first_place(_PYTHON_FRAMES, text) if "File " in text[:8] else None
+        self._anchored = [] if self.frame else anchored_signs(text)
+        # The signs that fit, or would with another `number`.
+        self.candidates = [(sign, found) for sign in self._anchored if (found := sign.regex.search(text))]
+        self.hits = [(sign, found) for sign, found in self.candidates if not sign.number or sign.takes(found["number"])]
+        self.exception = _raised(_EXCEPTION.match(text))
+        self.native_frame = _first_place(_NATIVE_FRAMES, text) if _MAY_BE_NATIVE.match(text) else None
+        self.is_native_filler = bool(_NATIVE_FILLER.match(text))
 
     @cached_property
-    def candidates(self) -> list[Hit]:
-        """The signs that fit, or would with another number."""
-        return matching_signs(self.text)
-
-    @cached_property
-    def hits(self) -> list[Hit]:
-        return [(sign, found) for sign, found in self.candidates if not sign.number or sign.takes(found["number"])]
-
-    @cached_property
-    def native_frame(self) -> Place | None:
-        return _first_place(_NATIVE_FRAMES, self.text) if self.text[:1] in "Ff#@[/0123456789" else None
-
-    @cached_property
-    def is_native_filler(self) -> bool:
-        return bool(_NATIVE_FILLER.match(self.text))
-
-    @cached_property
-    def exception(self) -> Raised | None:
-        return _raised(_EXCEPTION.match(self.text))
+    def may_have_a_sign_by_its_digits(self) -> bool:
+        """Another line of its shape would fit a sign that this one misses."""
+        missed = set(self._anchored) - {sign for sign, _ in self.candidates}
+        return any(not sign.routine and sign.with_any_digits and sign.with_any_digits.search(self.text) for sign in missed)
 
     @cached_property
     def exception_after_frames(self) -> Raised | None:

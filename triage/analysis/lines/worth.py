@@ -1,10 +1,10 @@
 """How much of a log is worth reading for the sake of one line. Judged once for all lines of one shape."""
 
 import re
-from collections.abc import Hashable, Iterator
-from enum import IntEnum
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from enum import IntEnum, auto
 from functools import cache
-from typing import NamedTuple
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
@@ -19,7 +19,9 @@ from triage.analysis.lines.reflow import is_prompt, split_glued
 TO_SHAPE = bytes.maketrans(b"123456789abcdef", b"0" * 15)
 # A record that a carrier cut in pieces, or one that JSON spreads over several lines.
 _PIECE_ANCHORS = ("stdout P ", "stderr P ", '{"log":"', "{\n")
+_LAUNCH_ANCHOR = re.compile("|".join(map(re.escape, LAUNCH_ANCHORS)))
 _PROMPT_BYTES = 300
+_NOWHERE = slice(0)
 
 
 class Worth(IntEnum):
@@ -28,6 +30,7 @@ class Worth(IntEnum):
     ROUTINE = 2  # A record of its own that says nothing. Never read.
     PLAIN = 3  # May continue another line. Read near one of those below.
     BY_NUMBER = 4  # A number in it decides.
+    NOTE = 249  # A fact or a warning.
     LINE = 250
     BLOCK = 251
     LAUNCH = 252
@@ -37,7 +40,18 @@ class Worth(IntEnum):
 
 # A beat is a line with only routine signs, and of a series only the first and the last are read. Each kind gets two
 # codes: for a record of its own, and for a plain line.
-BEATS = range(Worth.BY_NUMBER + 2, Worth.LINE)
+BEATS = range(Worth.BY_NUMBER + 2, Worth.NOTE - 1)
+
+
+class Part(IntEnum):
+    """What a line is to the lines around it. Of several, the last in this list counts."""
+
+    GOES_ON = auto()
+    CHAINS = auto()
+    OPENS = auto()
+    DEATH = auto()
+    FACT = auto()  # Its numbers matter, so no line repeats it.
+    TURN = auto()
 
 
 class ByNumber(dict[bytes, int]):
@@ -47,21 +61,28 @@ class ByNumber(dict[bytes, int]):
         self._signs, self._worth = signs, worth
 
     def __missing__(self, number: bytes) -> int:
-        code = _code_of([sign for sign in self._signs if sign.takes(number.decode())], self._worth)
-        if len(self) < 1000:
-            self[number] = code
-        return code
+        self[number] = _code_of([sign for sign in self._signs if sign.takes(number.decode())], self._worth)
+        return self[number]
 
 
-class Verdict(NamedTuple):
+@dataclass(slots=True)
+class Verdict:
     code: int
     is_stamped: bool = False
-    place: slice = slice(0)  # Of the number that decides.
+    part: Part = Part.GOES_ON
+    site: str | None = None
+    is_of_traceback: bool = False
+    raises: bool = False
+    start: Sign | None = None
     by_number: ByNumber | None = None
+    # Where in the line these stand.
+    number: slice = field(default_factory=lambda: _NOWHERE)
+    who: slice = field(default_factory=lambda: _NOWHERE)
+    container: slice = field(default_factory=lambda: _NOWHERE)
 
 
+QUIET, ROUTINE = Verdict(Worth.QUIET), Verdict(Worth.ROUTINE)
 _by_number = cache(ByNumber)
-_QUIET = Verdict(Worth.QUIET)
 _beats: dict[frozenset[Hashable], int] = {}
 
 
@@ -72,51 +93,53 @@ def _anchors() -> BytesAhoCorasick:
     return BytesAhoCorasick(sorted(shapes), implementation=Implementation.ContiguousNFA)
 
 
-@cache
-def _spelt_out_numbers() -> BytesAhoCorasick:
-    """The anchors of signs that fit one line of a shape and miss another, such as an Xid or an exit code."""
-    spelt_out = (sign for sign in all_signs() if not sign.routine and _has_digits(sign.pattern))
-    return BytesAhoCorasick([anchor.encode() for sign in spelt_out for anchor in sign.anchors])
-
-
-def _has_digits(pattern: str) -> bool:
-    return bool(re.search(r"\d", re.sub(r"\{[\d,]*\}|0-9", "", pattern)))
-
-
 def is_logged_prompt(line: bytes) -> bool:
     """Cheaper than a shape, which would never come again."""
     return len(line) > _PROMPT_BYTES and is_prompt(line[:_PROMPT_BYTES].decode(errors="ignore"))
 
 
 def glance(line: bytes, shape: bytes) -> Verdict:
-    return judge(line) if _anchors().find_matches_as_indexes(b"\n" + shape + b"\n") else _QUIET
+    return judge(line) if _anchors().find_matches_as_indexes(shape + b"\n") else QUIET
 
 
 def judge_quiet(line: bytes) -> Verdict:
-    """Asked only near a line that tells something, so it must not depend on more than the shape."""
+    """Asked only near a line that tells something."""
     records, _ = _read_alone(line)
-    is_routine = bool(records) and all(record.stands_alone for record in records)
-    return Verdict(Worth.ROUTINE if is_routine else Worth.PLAIN, bool(records and records[0].stamp))
+    is_stamped = bool(records and records[0].stamp)
+    if records and all(record.stands_alone for record in records):
+        return Verdict(Worth.ROUTINE, is_stamped, Part.OPENS)
+    return Verdict(Worth.PLAIN, is_stamped)
 
 
 def judge(line: bytes) -> Verdict:
     records, is_piece = _read_alone(line)
     if is_piece:
-        return Verdict(Worth.PIECE)
-    worth = max(
-        map(worth_of, records), default=Worth.ROUTINE if is_prompt(line.decode(errors="ignore")) else Worth.PLAIN
-    )
-    is_stamped = bool(records and records[0].stamp)
-    if worth < Worth.LINE and _spelt_out_numbers().find_matches_as_indexes(line):
-        worth = Worth.BLOCK
-    beats = [] if worth >= Worth.LINE else list(_beats_in(records))
-    numbers = {number for _, number in beats if number}
+        return Verdict(Worth.PIECE, part=Part.FACT)
+    if not records:
+        return ROUTINE if is_prompt(line.decode(errors="ignore")) else Verdict(Worth.PLAIN)
+    worth, first = max(map(worth_of, records)), records[0]
+    verdict = Verdict(worth, bool(first.stamp), max(map(_part_of, records)), first.site)
+    if worth < Worth.NOTE:
+        _judge_beat(verdict, line, records, worth)
+    opening = syntax.syntax_of(first.text.strip())
+    verdict.raises = bool(opening.exception)
+    verdict.is_of_traceback = bool(opening.exception or opening.frame) or opening.text.startswith(syntax.TRACEBACK)
+    verdict.who = _place_of_name(line, first.process)
+    if verdict.part is Part.TURN:
+        verdict.start = next((sign for sign, _ in opening.hits if sign.meaning is Meaning.START), None)
+        verdict.container = _place_of_name(line, first.stream.partition("(")[0])
+    return verdict
+
+
+def _judge_beat(verdict: Verdict, line: bytes, records: list[Record], worth: Worth) -> None:
+    beats = _beats_in(records)
+    signs, numbers = tuple(sign for sign, _ in beats), {number for _, number in beats if number}
     if not numbers:
-        return Verdict(_code_of([sign for sign, _ in beats], worth), is_stamped)
-    place = _place_of(numbers.pop().encode(), line, beats) if len(numbers) == len(records) == 1 else None
-    if not place:
-        return Verdict(Worth.LINE, is_stamped)
-    return Verdict(Worth.BY_NUMBER, is_stamped, place, _by_number(tuple(sign for sign, _ in beats), worth))
+        verdict.code = _code_of(list(signs), worth)
+    elif len(numbers) == len(records) == 1 and (place := _place_of_number(numbers.pop().encode(), line, beats)):
+        verdict.code, verdict.number, verdict.by_number = Worth.BY_NUMBER, place, _by_number(signs, worth)
+    else:
+        verdict.code, verdict.part = Worth.NOTE, Part.FACT
 
 
 def _read_alone(line: bytes) -> tuple[list[Record], bool]:
@@ -126,13 +149,14 @@ def _read_alone(line: bytes) -> tuple[list[Record], bool]:
 
 def worth_of(record: Record) -> Worth:
     text = record.text.strip()
-    in_margin = [text.lstrip("|+ ")] if text.startswith(("| ", "+ ")) else []  # That of an exception group.
-    worth = max(_worth_of_text(record, syntax.syntax_of(one)) for one in (text, *in_margin))
-    return max(worth, Worth.LAUNCH) if any(anchor in record.raw for anchor in LAUNCH_ANCHORS) else worth
+    worth = _worth_of_text(record, syntax.syntax_of(text))
+    if text.startswith(("| ", "+ ")):  # The margin of an exception group.
+        worth = max(worth, _worth_of_text(record, syntax.syntax_of(text.lstrip("|+ "))))
+    return max(worth, Worth.LAUNCH) if _LAUNCH_ANCHOR.search(record.raw, 0, 2000) else worth
 
 
 def is_routine(record: Record, line: syntax.Syntax) -> bool:
-    return not line.frame and _worth_of_text(record, line) is Worth.ROUTINE
+    return record.level not in syntax.LOUD_LEVELS and _worth_of_text(record, line) is Worth.ROUTINE
 
 
 def _worth_of_text(record: Record, line: syntax.Syntax) -> Worth:
@@ -141,36 +165,62 @@ def _worth_of_text(record: Record, line: syntax.Syntax) -> Worth:
         return Worth.BLOCK
     if trouble := line.trouble(record.level):
         meaning = trouble[0].meaning
-        return Worth.ROUTINE if meaning is Meaning.IGNORE else Worth.LINE if meaning.is_minor else Worth.BLOCK
+        return Worth.ROUTINE if meaning is Meaning.IGNORE else Worth.NOTE if meaning.is_minor else Worth.BLOCK
     if facts := [sign.meaning for sign, _ in line.hits if sign.meaning.is_fact and not sign.routine]:
-        return Worth.DUMP if any(meaning.is_dump for meaning in facts) else Worth.LINE
-    if record.level is None and line.mentioned_exception:
+        return Worth.DUMP if any(meaning.is_dump for meaning in facts) else Worth.NOTE
+    if (record.level is None and line.mentioned_exception) or line.may_have_a_sign_by_its_digits:
         return Worth.BLOCK
-    if line.unsigned_meaning(record.level, has_prefix=record.site is not None):
-        return Worth.BLOCK if text.endswith(":") or "stderr: " in text else Worth.LINE
+    if unsigned := line.unsigned_meaning(record.level, has_prefix=record.site is not None):
+        is_open = text.endswith(":") or "stderr: " in text
+        return Worth.BLOCK if is_open else Worth.NOTE if unsigned is Meaning.WARNING else Worth.LINE
     return Worth.ROUTINE if record.stands_alone else Worth.PLAIN
 
 
-def _beats_in(records: list[Record]) -> Iterator[tuple[Sign, str | None]]:
-    for record in records:
-        line = syntax.syntax_of(record.text.strip())
-        if not line.trouble(record.level):
-            for sign, found in line.candidates:
-                yield sign, found["number"] if sign.number else None
+def _part_of(record: Record) -> Part:
+    line = syntax.syntax_of(record.text.strip())
+    if line.frame:
+        return Part.OPENS
+    meanings = {sign.meaning for sign, _ in line.hits if not sign.routine}
+    if any(meaning.is_turn for meaning in meanings):
+        return Part.TURN
+    if line.may_have_a_sign_by_its_digits or any(meaning.is_fact or meaning is Meaning.EXIT for meaning in meanings):
+        return Part.FACT
+    if Meaning.WRAPPER in meanings:
+        return Part.DEATH
+    if line.text.startswith(syntax.CHAINED):
+        return Part.CHAINS
+    is_own = line.text and not record.text.startswith("  ") and (record.stands_alone or worth_of(record) > Worth.PLAIN)
+    return Part.OPENS if is_own or any(sign.routine and sign.meaning.is_fact for sign, _ in line.candidates) else Part.GOES_ON
+
+
+def _beats_in(records: list[Record]) -> list[tuple[Sign, str | None]]:
+    lines = ((record, syntax.syntax_of(record.text.strip())) for record in records)
+    hits = (hit for record, line in lines if not line.trouble(record.level) for hit in line.candidates)
+    return [(sign, found["number"] if sign.number else None) for sign, found in hits]
 
 
 def _code_of(signs: list[Sign], worth: Worth) -> int:
     if not signs:
         return worth
     kind = _beats.setdefault(frozenset((sign.meaning, sign.engine, sign.phase) for sign in signs), len(_beats))
-    return min(BEATS.start + 2 * kind + (worth is Worth.PLAIN), Worth.LINE)
+    return min(BEATS.start + 2 * kind + (worth is Worth.PLAIN), Worth.NOTE)
 
 
-def _place_of(number: bytes, line: bytes, beats: list[tuple[Sign, str | None]]) -> slice | None:
+def _place_of_number(number: bytes, line: bytes, beats: list[tuple[Sign, str | None]]) -> slice | None:
     """Where a sign's number stands in the line as stored: the place at which other digits change it."""
     other = number.translate(bytes.maketrans(b"0123456789", b"1234567891"))
-    for found in re.finditer(re.escape(number), line):
-        records, _ = _read_alone(line[: found.start()] + other + line[found.end() :])
-        if list(_beats_in(records)) != beats:
+    places = list(re.finditer(re.escape(number), line))
+    for found in reversed(places):
+        if len(places) == 1 or _beats_in(_read_alone(line[: found.start()] + other + line[found.end() :])[0]) != beats:
             return slice(*found.span())
     return None
+
+
+def _place_of_name(line: bytes, name: str | None) -> slice:
+    """All of the line if the name is not in it as such, so that no two processes are taken for one."""
+    if not name:
+        return _NOWHERE
+    for spelling in (name, name.replace(" ", ""), name.replace(" ", "="), name.replace("task=", "") + ":"):
+        if (start := line.find(spelling.encode())) >= 0:
+            return slice(start, start + len(spelling.encode()))
+    return slice(None)
