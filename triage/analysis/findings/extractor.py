@@ -13,9 +13,10 @@ from triage.analysis.findings.finding import Draft, Finding, Tally
 from triage.analysis.findings.settings import captured_values
 from triage.analysis.findings.streams import Stream
 from triage.analysis.lines.prefixes import Record
+from triage.analysis.lines.sift import Unread
 from triage.analysis.lines.syntax import TRACEBACK, Syntax, syntax_of
 from triage.analysis.lines.times import Moment, moment_of
-from triage.analysis.lines.worth import is_routine
+from triage.analysis.lines.worth import is_routine, read_alone
 
 _THROWN = re.compile(r"terminate called after throwing an instance of '(?P<type>[^']+)'")
 _ANNOUNCES_FAILURE = re.compile(r"(?i)fail|error|exception|unable|could not")
@@ -26,7 +27,7 @@ _NEXT_TO_NOTHING = 2**-16
 
 
 class Extractor:
-    def __init__(self, file: str, unread: dict[int, int]) -> None:
+    def __init__(self, file: str, unread: dict[int, Unread]) -> None:
         self.collector = Collector(file)
         self.position = 0.0
         self._told, self._passed = 0, 0  # Lines that told something, and the others since the last of those.
@@ -209,9 +210,16 @@ class Extractor:
         time, before = self._time_of(record), self.collector.stretch
         if (stretch := self.collector.begin(meaning)) != before:
             self._shown.clear()
-        ranks = set() if record.rank is None else {record.rank}
-        tally = Tally(1 + self._unread.get(record.number, 0), self.position, time, [record.process] if record.process else [], ranks)
+        tally = _tally(record, self.position, time)
+        if unread := self._unread.get(record.number):
+            for other in (one for line in unread.by_process.values() for one in read_alone(line)[0][:1]):
+                tally.add(_tally(other, 0, None, count=0))
+            tally.count += unread.count
         return Draft(meaning, record, self.position, time, stretch, tally, record.number)
+
+
+def _tally(record: Record, order: float, time: Moment | None, count: int = 1) -> Tally:
+    return Tally(count, order, time, [record.process] if record.process else [], set() if record.rank is None else {record.rank})
 
 
 def _begins_something(sign: Sign, found: re.Match[str]) -> bool:

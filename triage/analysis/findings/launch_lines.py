@@ -2,20 +2,12 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from functools import cache
 
-from ahocorasick_rs import AhoCorasick
-
-from triage.analysis.launch import ANCHORS
 from triage.analysis.lines.prefixes import Record
+from triage.analysis.lines.worth import may_launch
 
 _AROUND, _AT_EACH_END = 60, 3000
 _MAX_CHARS = 8000
-
-
-@cache
-def _anchors() -> AhoCorasick:
-    return AhoCorasick(ANCHORS)
 
 
 class LaunchLines:
@@ -24,12 +16,17 @@ class LaunchLines:
         self._last: deque[Record] = deque(maxlen=_AT_EACH_END)
 
     def watch(self, records: Iterable[Record]) -> Iterator[Record]:
-        find, recent, wanted = _anchors().find_matches_as_indexes, deque[Record](maxlen=_AROUND), 0
+        recent, wanted = deque[Record](maxlen=_AROUND), 0
+        previous = None  # In a traceback, the frame above a call shows whose it is.
         for record in records:
-            is_anchor = bool(find(record.raw))
-            if is_anchor or not record.stands_alone:
+            if may_launch(record):
+                recent += [previous] if previous and (previous.site or previous.stands_alone) and not may_launch(previous) else []
                 recent.append(record)
-                wanted = _AROUND if is_anchor else wanted - 1
+                wanted = _AROUND
+            elif not record.site and not record.stands_alone:
+                recent.append(record)
+                wanted -= 1
+            previous = record
             if wanted > 0:
                 (self._first if len(self._first) < _AT_EACH_END else self._last).extend(recent)
                 recent.clear()

@@ -78,15 +78,17 @@ _INNER_PREFIX = re.compile(
 _AT_THE_EDGE = re.compile(r"Traceback \(most|\[?\d{4}-\d\d-\d\d[ T]\d\d:|\[rank\d+\]:|[IWE]\d{4} \d\d:|INFO: ")
 _MESSAGE = re.compile(r"\w(?:Error|Exception)\b|File \"")
 _MARKUP = re.compile(r"\s*(?:[-*] )?(?P<mark>`|\*\*)(?P<inside>[\w.]+(?:Error|Exception): .*?)(?P=mark)?\.?$")
-_MAX_STACKED, _LONGEST_LEAD, _LONGEST_PREFIX = 6, 160, 4000
+_MAX_STACKED, _LONGEST_LEAD = 6, 160
 
 
 @cache
-def _formats() -> tuple[re.Pattern[str], dict[str | None, tuple[EngineName | None, str]]]:
+def _formats() -> tuple[re.Pattern[str], dict[str | None, tuple[EngineName | None, re.Pattern[str]]]]:
     """One pattern for all, and each by the name of its group in that."""
     own = [(name, prefix) for name, profile in PROFILES.items() for prefix in profile.prefixes]
-    named = {f"_{index}": one for index, one in enumerate([*own, *((None, prefix) for prefix in _COMMON_FORMATS)])}
-    return any_of({name: prefix for name, (_, prefix) in named.items()}), {**named}  # type: ignore[dict-item]
+    formats = list(enumerate([*own, *((None, prefix) for prefix in _COMMON_FORMATS)]))
+    each: dict[str | None, tuple[EngineName | None, re.Pattern[str]]]
+    each = {f"_{index}": (engine, re.compile(prefix)) for index, (engine, prefix) in formats}
+    return any_of({f"_{index}": prefix for index, (_, prefix) in formats}), each
 
 
 class PrefixReader:
@@ -109,17 +111,17 @@ class PrefixReader:
         if line.logger:
             self._apply_logger(record, line, line.logger)
         for _ in range(_MAX_STACKED):
-            if not record.text or record.text.startswith("   ") or not self._take_one(record):
+            if not record.text or record.text.startswith(("   ", '  File "')) or not self._take_one(record):
                 break
         if ("rank=" in record.text or "[repeated " in record.text) and (suffix := _SUFFIX.search(record.text)):
             record.text = record.text[: suffix.start()]
             if suffix["rank"]:
                 record.rank = int(suffix["rank"][:6])
                 record.process = f"rank {record.rank}"
-        if ("`" in record.text[:4] or "**" in record.text[:6]) and (markup := _MARKUP.match(record.text)):
+        if ("`" in record.text or "**" in record.text) and (markup := _MARKUP.match(record.text)):
             record.text = markup["inside"]
-        if record.process and record.rank is None and (rank := _RANK.search(record.process)):
-            record.rank = int(rank[1][:6])
+        if record.process and record.rank is None:
+            record.rank = _rank_in(record.process)
         return record
 
     def _apply_logger(self, record: Record, line: Line, logger: str) -> None:
@@ -140,7 +142,7 @@ class PrefixReader:
 
     def _take_one(self, record: Record) -> bool:
         text = record.text
-        if prefix := _prefix_of(text[:_LONGEST_PREFIX], record.engine is None):
+        if prefix := _prefix_of(text, may_be_inside=record.engine is None):
             end, stream, site, stamp, level, process, rank, engine, named_engine = prefix
             record.text, record.stream = text[end:], record.stream + stream
             record.site = (site or record.site or "") if site is not None else record.site
@@ -158,21 +160,40 @@ class PrefixReader:
         return False
 
 
-@lru_cache(maxsize=8192)
-def _prefix_of(text: str, may_be_inside: bool) -> _Prefix | None:
+def _prefix_of(text: str, *, may_be_inside: bool) -> _Prefix | None:
     if tag := _TAG.match(text):
-        rank = int(tag["rank"][:6]) if tag["rank"] else None
-        named_engine = engine_of_logger(tag["name"]) if tag["name"] else None
-        return _Prefix(tag.end(), tag[0].strip(), process=tag["name"], rank=rank, named_engine=named_engine)
-    any_format, formats = _formats()
-    if which := any_format.match(text):
-        engine, pattern = formats[which.lastgroup]
-        parts = found.groupdict() if (found := re.match(pattern, text)) else {}
-        level, process = parts.get("level") or parts.get("letter"), parts.get("process")
-        engines = (None, engine) if profile_of(engine).plain_prefix and not process else (engine, None)
-        site, stamp = parts.get("site") or "", parts.get("time")
-        return _Prefix(which.end(), "", site, stamp, level and _LEVELS.get(level[0]), process, None, *engines)
-    inner = _INNER_PREFIX.search(text, 1, _LONGEST_LEAD) if may_be_inside else None
+        return _of_tag(tag[0])
+    if which := _formats()[0].match(text):
+        return _of_format(which.lastgroup, which[0] if which[0].endswith("] ") else text)
+    inner = _INNER_PREFIX.search(text, 1, _LONGEST_LEAD) if may_be_inside and _may_hold_a_prefix(text) else None
     if not inner or _MESSAGE.search(text, 0, inner.start()):  # What stands before it must be no message of its own.
         return None
     return _Prefix(inner.start()) if inner["rest"] else _Prefix(inner.end(), engine=engine_of_logger(inner["logger"]))
+
+
+@lru_cache(maxsize=1024)
+def _rank_in(process: str) -> int | None:
+    return int(rank[1][:6]) if (rank := _RANK.search(process)) else None
+
+
+def _may_hold_a_prefix(text: str) -> bool:
+    return text.count(":", 0, _LONGEST_LEAD) > 1 or " pid=" in text or "text_generation_" in text
+
+
+@lru_cache(maxsize=1024)
+def _of_tag(text: str) -> _Prefix:
+    parts = tag.groupdict() if (tag := _TAG.match(text)) else {}
+    name, rank = parts["name"], int(parts["rank"][:6]) if parts["rank"] else None
+    return _Prefix(len(text), text.strip(), process=name, rank=rank, named_engine=engine_of_logger(name) if name else None)
+
+
+@lru_cache(maxsize=256)
+def _of_format(name: str | None, text: str) -> _Prefix | None:
+    engine, pattern = _formats()[1][name]
+    if not (found := pattern.match(text)):
+        return None
+    parts = found.groupdict()
+    level, process = parts.get("level") or parts.get("letter"), parts.get("process")
+    engines = (None, engine) if profile_of(engine).plain_prefix and not process else (engine, None)
+    site, stamp = parts.get("site") or "", parts.get("time")
+    return _Prefix(found.end(), "", site, stamp, level and _LEVELS.get(level[0]), process, None, *engines)

@@ -62,7 +62,7 @@ def _has_several_records(text: str) -> bool:
 
 
 def _has_progress(text: str) -> re.Match[str] | None:
-    return _PROGRESS.search(text) if "/s" in text or "s/it" in text or "%|" in text or text[0] in ".^" else None
+    return _PROGRESS.search(text) if "%|" in text or "it/s" in text or "s/it" in text or "B/s]" in text or text[0] in ".^" else None
 
 
 def is_prompt(text: str) -> bool:

@@ -1,31 +1,42 @@
 """Passes over what the sift chose but has been read before: an error in a flood, and the early runs of a crash loop."""
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
 
-from triage.analysis.lines.sift import Chosen
+from triage.analysis.lines.sift import Chosen, Unread
 from triage.analysis.lines.worth import Part
 
 MAX_RUNS = 100  # That a diagnosis lists.
-_COPIES_READ = 2  # And the last.
 _PASSAGES_REMEMBERED, _LINES_HELD = 20_000, 100_000
+
+
+@dataclass(slots=True)
+class _Passage:
+    """A record with what continues it on its stream, such as a traceback and the line that announces it."""
+
+    first: Chosen
+    indexes: list[int] = field(default_factory=list)
+    outline: list[Chosen] = field(default_factory=list)  # Of a stack, only the frames at its ends.
+    part: Part = Part.GOES_ON
+    frame: Chosen | None = None  # The latest, while the exception is still to come.
+    is_raised: bool = False
 
 
 class Repeats:
     """Reads one file."""
 
-    def __init__(self, unread: dict[int, int]) -> None:
+    def __init__(self, unread: dict[int, Unread]) -> None:
         self.may_pass_runs = False  # Not until it is known that the newest comes last.
         self.runs_passed = 0
         self._unread = unread
-        self._seen: Counter[Hashable] = Counter()  # Since the last turn.
+        self._seen: set[Hashable] = set()  # Since the last turn.
         self._has_death = False
 
     def lines(self, sheets: Iterable[list[Chosen]]) -> Iterator[tuple[int, str]]:
         for chosen in self._of_last_runs(sheets):
-            for passage in self._thinned(chosen):
-                for number, line, _, _ in passage:
-                    yield number, line.decode(errors="ignore")
+            passed = self._repeated(chosen)
+            yield from [(one[0], one[1].decode(errors="ignore")) for index, one in enumerate(chosen) if index not in passed]
 
     def _of_last_runs(self, sheets: Iterable[list[Chosen]]) -> Iterator[list[Chosen]]:
         """A start that is printed again begins a run for certain, so the runs between need only be counted."""
@@ -57,50 +68,64 @@ class Repeats:
                 yield held.popleft()
         yield from held
 
-    def _thinned(self, chosen: list[Chosen]) -> Iterator[list[Chosen]]:
-        kept: dict[int, list[Chosen]] = {}
-        latest: dict[Hashable, int] = {}
-        for index, passage in enumerate(_passages(chosen)):
-            kept[index] = passage
-            parts = {verdict.part for _, _, _, verdict in passage}
-            is_first_death = Part.DEATH in parts and not self._has_death
-            if Part.TURN in parts or is_first_death or len(self._seen) > _PASSAGES_REMEMBERED:
+    def _repeated(self, chosen: list[Chosen]) -> set[int]:
+        """Of passages with one outline, the first since the last turn is read, and the last in this batch."""
+        passed: set[int] = set()
+        latest: dict[Hashable, _Passage] = {}
+        for passage in _passages(chosen):
+            is_first_death = passage.part is Part.DEATH and not self._has_death
+            if passage.part is Part.TURN or is_first_death or len(self._seen) > _PASSAGES_REMEMBERED:
                 self._seen.clear()
                 latest.clear()
-                self._has_death = Part.TURN not in parts
-            elif index and Part.FACT not in parts:  # The first may go on from the batch before.
-                _, line, _, verdict = passage[0]
-                key = line[verdict.who], line[verdict.number], hash(tuple([shape for _, _, shape, _ in passage]))
-                self._seen[key] += 1
-                if self._seen[key] > _COPIES_READ:
-                    if key in latest:
-                        self._count(kept.pop(latest[key]), passage)
-                    latest[key] = index
-        return iter(kept.values())
+                self._has_death = passage.part is not Part.TURN
+            if Part.GOES_ON < passage.first[3].part and passage.part < Part.FACT:
+                _, line, _, verdict = passage.first
+                key = line[verdict.number], hash(tuple([shape for _, _, shape, _ in passage.outline]))
+                if earlier := latest.get(key):
+                    passed.update(earlier.indexes)
+                    self._count(earlier, passage)
+                if key in self._seen:
+                    latest[key] = passage
+                self._seen.add(key)
+        return passed
 
-    def _count(self, passed: list[Chosen], kept: list[Chosen]) -> None:
-        unread = self._unread
-        for earlier, later in zip(passed, kept, strict=True):
-            unread[later[0]] = unread.get(later[0], 0) + unread.pop(earlier[0], 0) + 1
+    def _count(self, passed: _Passage, kept: _Passage) -> None:
+        names = {line[verdict.who]: line for _, line, _, verdict in passed.outline if verdict.who.stop}
+        for earlier, later in zip(passed.outline, kept.outline, strict=True):
+            if later[3].part > Part.GOES_ON:
+                unread, own = self._unread.pop(earlier[0], None) or Unread(), self._unread.get(later[0])
+                unread.count += 1 + (own.count if own else 0)
+                unread.by_process |= names
+                self._unread[later[0]] = unread
 
 
-def _passages(chosen: list[Chosen]) -> Iterator[list[Chosen]]:
-    """Each is a record with what continues it, such as a traceback and the line that announces it."""
-    begin, is_raised = 0, False
-    for index, (_, _, shape, verdict) in enumerate(chosen):
-        part = verdict.part
-        if part is Part.GOES_ON:
-            continue
-        if part is Part.CHAINS:
-            is_raised = False
-            continue
-        if verdict.is_of_traceback:
-            opens = is_raised
-        else:
-            _, _, first_shape, first = chosen[begin]
-            opens = not verdict.site or verdict.site != first.site or shape == first_shape
-        if opens and index > begin:
-            yield chosen[begin:index]
-            begin, is_raised = index, False
-        is_raised |= verdict.raises
-    yield chosen[begin:]
+def _passages(chosen: list[Chosen]) -> list[_Passage]:
+    passages: list[_Passage] = []
+    under_way: dict[bytes, _Passage] = {}
+    for index, one in enumerate(chosen):
+        _, line, shape, verdict = one
+        passage = under_way.get(stream := line[verdict.stream])
+        if not passage or (verdict.part > Part.CHAINS and _opens(one, passage)):
+            passage = under_way[stream] = _Passage(one)
+            passages.append(passage)
+        passage.indexes.append(index)
+        if verdict.part > passage.part:
+            passage.part = verdict.part
+        if not passage.frame:
+            passage.outline.append(one)
+        elif verdict.part > Part.GOES_ON and not verdict.is_frame:
+            passage.outline += passage.frame, one
+            passage.frame = None
+        if verdict.is_frame:
+            passage.frame = one
+        elif verdict.raises or verdict.part is Part.CHAINS:
+            passage.is_raised = verdict.raises
+    return passages
+
+
+def _opens(one: Chosen, passage: _Passage) -> bool:
+    _, _, shape, verdict = one
+    _, _, first_shape, first = passage.first
+    if verdict.is_of_traceback:
+        return passage.is_raised
+    return not verdict.site or verdict.site != first.site or shape == first_shape

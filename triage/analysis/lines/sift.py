@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from itertools import chain, islice, repeat
 
 from triage.analysis.lines.reflow import unwrapped
@@ -25,6 +26,14 @@ _MAY_BE_PLAIN = re.compile(b"[%s]" % re.escape(bytes([Worth.QUIET, Worth.PLAIN, 
 
 
 Chosen = tuple[int, bytes, bytes, Verdict]  # Its number, the line, its shape.
+
+
+@dataclass(slots=True)
+class Unread:
+    """Repeats that were passed over."""
+
+    count: int = 0
+    by_process: dict[bytes, bytes] = field(default_factory=dict)  # A line of each that printed one.
 
 
 class _Shapes:
@@ -94,15 +103,15 @@ class _Sheet:
         return self._verdict(index).is_stamped
 
     def chosen_lines(self) -> list[Chosen]:
-        numbers, lines, shapes, verdict = self.numbers, self.lines, self._shapes, self._verdict
-        return [(numbers[index], lines[index], shapes[index], verdict(index)) for index in sorted(self.chosen)]
+        numbers, lines, shapes, verdicts = self.numbers, self.lines, self._shapes, self._known.verdicts
+        return [(numbers[at], lines[at], shapes[at], verdicts.get(shapes[at], ROUTINE)) for at in sorted(self.chosen)]
 
 
 class Sift:
     """Reads one file."""
 
     def __init__(self) -> None:
-        self.unread: dict[int, int] = {}  # By a line's number: how many like it were passed over.
+        self.unread: dict[int, Unread] = {}  # By the number of the line that stands for them.
         self._sheets = [_Sheet(Batch(b"", []))] * 2  # The last waits for the next, whose first lines look back.
         self._plain_wanted = 0
         self._any_wanted = 1  # The first line shows when the log begins.
@@ -171,4 +180,4 @@ class Sift:
                 last = start + gap.rindex(code)
                 sheet.chosen.update((start + gap.index(code), last))
                 if (count := gap.count(code)) > 2:
-                    self.unread[sheet.numbers[last]] = count - 2
+                    self.unread[sheet.numbers[last]] = Unread(count - 2)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from functools import cache
 
-from ahocorasick_rs import BytesAhoCorasick, Implementation
+from ahocorasick_rs import AhoCorasick, BytesAhoCorasick, Implementation
 
 from triage.analysis.catalog import Meaning, Sign, all_signs
 from triage.analysis.launch import ANCHORS as LAUNCH_ANCHORS
@@ -19,8 +19,8 @@ from triage.analysis.lines.reflow import is_prompt, split_glued
 TO_SHAPE = bytes.maketrans(b"123456789abcdef", b"0" * 15)
 # A record that a carrier cut in pieces, or one that JSON spreads over several lines.
 _PIECE_ANCHORS = ("stdout P ", "stderr P ", '{"log":"', "{\n")
-_LAUNCH_ANCHOR = re.compile("|".join(map(re.escape, LAUNCH_ANCHORS)))
-_PROMPT_BYTES = 300
+_LAUNCH_ANCHORS = AhoCorasick(LAUNCH_ANCHORS)
+_PROMPT_BYTES, _LAUNCH_CHARS = 300, 2000
 _NOWHERE = slice(0)
 
 
@@ -72,12 +72,14 @@ class Verdict:
     part: Part = Part.GOES_ON
     site: str | None = None
     is_of_traceback: bool = False
+    is_frame: bool = False
     raises: bool = False
     start: Sign | None = None
     by_number: ByNumber | None = None
     # Where in the line these stand.
     number: slice = field(default_factory=lambda: _NOWHERE)
     who: slice = field(default_factory=lambda: _NOWHERE)
+    stream: slice = field(default_factory=lambda: _NOWHERE)
     container: slice = field(default_factory=lambda: _NOWHERE)
 
 
@@ -104,27 +106,30 @@ def glance(line: bytes, shape: bytes) -> Verdict:
 
 def judge_quiet(line: bytes) -> Verdict:
     """Asked only near a line that tells something."""
-    records, _ = _read_alone(line)
-    is_stamped = bool(records and records[0].stamp)
+    records, _ = read_alone(line)
     if records and all(record.stands_alone for record in records):
-        return Verdict(Worth.ROUTINE, is_stamped, Part.OPENS)
-    return Verdict(Worth.PLAIN, is_stamped)
+        return _verdict(line, records[0], Worth.ROUTINE, Part.OPENS)
+    return _verdict(line, records[0], Worth.PLAIN, Part.GOES_ON) if records else Verdict(Worth.PLAIN)
+
+
+def _verdict(line: bytes, record: Record, worth: Worth, part: Part) -> Verdict:
+    who, stream = _place_of_name(line, record.process), _place_of_name(line, record.stream)
+    return Verdict(worth, bool(record.stamp), part, record.site, who=who, stream=stream if stream.stop else who if record.stream else _NOWHERE)
 
 
 def judge(line: bytes) -> Verdict:
-    records, is_piece = _read_alone(line)
+    records, is_piece = read_alone(line)
     if is_piece:
         return Verdict(Worth.PIECE, part=Part.FACT)
     if not records:
         return ROUTINE if is_prompt(line.decode(errors="ignore")) else Verdict(Worth.PLAIN)
     worth, first = max(map(worth_of, records)), records[0]
-    verdict = Verdict(worth, bool(first.stamp), max(map(_part_of, records)), first.site)
+    verdict = _verdict(line, first, worth, max(_part_of(record, worth) for record in records))
     if worth < Worth.NOTE:
         _judge_beat(verdict, line, records, worth)
     opening = syntax.syntax_of(first.text.strip())
-    verdict.raises = bool(opening.exception)
+    verdict.raises, verdict.is_frame = bool(opening.exception), bool(opening.frame) and len(records) == 1
     verdict.is_of_traceback = bool(opening.exception or opening.frame) or opening.text.startswith(syntax.TRACEBACK)
-    verdict.who = _place_of_name(line, first.process)
     if verdict.part is Part.TURN:
         verdict.start = next((sign for sign, _ in opening.hits if sign.meaning is Meaning.START), None)
         verdict.container = _place_of_name(line, first.stream.partition("(")[0])
@@ -142,7 +147,7 @@ def _judge_beat(verdict: Verdict, line: bytes, records: list[Record], worth: Wor
         verdict.code, verdict.part = Worth.NOTE, Part.FACT
 
 
-def _read_alone(line: bytes) -> tuple[list[Record], bool]:
+def read_alone(line: bytes) -> tuple[list[Record], bool]:
     lines, is_piece = peel_alone(line.decode(errors="ignore"))
     return list(map(PrefixReader().read, split_glued(lines))), is_piece
 
@@ -152,7 +157,14 @@ def worth_of(record: Record) -> Worth:
     worth = _worth_of_text(record, syntax.syntax_of(text))
     if text.startswith(("| ", "+ ")):  # The margin of an exception group.
         worth = max(worth, _worth_of_text(record, syntax.syntax_of(text.lstrip("|+ "))))
-    return max(worth, Worth.LAUNCH) if _LAUNCH_ANCHOR.search(record.raw, 0, 2000) else worth
+    return max(worth, Worth.LAUNCH) if may_launch(record) else worth
+
+
+def may_launch(record: Record) -> bool:
+    """Whether it may be a line of a launch command or a manifest. A dump only has like words."""
+    if not _LAUNCH_ANCHORS.find_matches_as_indexes(record.raw[:_LAUNCH_CHARS]):
+        return False
+    return not any(sign.meaning.is_dump for sign, _ in syntax.syntax_of(record.text.strip()).hits)
 
 
 def is_routine(record: Record, line: syntax.Syntax) -> bool:
@@ -176,7 +188,7 @@ def _worth_of_text(record: Record, line: syntax.Syntax) -> Worth:
     return Worth.ROUTINE if record.stands_alone else Worth.PLAIN
 
 
-def _part_of(record: Record) -> Part:
+def _part_of(record: Record, worth: Worth) -> Part:
     line = syntax.syntax_of(record.text.strip())
     if line.frame:
         return Part.OPENS
@@ -189,7 +201,7 @@ def _part_of(record: Record) -> Part:
         return Part.DEATH
     if line.text.startswith(syntax.CHAINED):
         return Part.CHAINS
-    is_own = line.text and not record.text.startswith("  ") and (record.stands_alone or worth_of(record) > Worth.PLAIN)
+    is_own = line.text and not record.text.startswith("  ") and (record.stands_alone or worth > Worth.PLAIN)
     return Part.OPENS if is_own or any(sign.routine and sign.meaning.is_fact for sign, _ in line.candidates) else Part.GOES_ON
 
 
@@ -211,16 +223,14 @@ def _place_of_number(number: bytes, line: bytes, beats: list[tuple[Sign, str | N
     other = number.translate(bytes.maketrans(b"0123456789", b"1234567891"))
     places = list(re.finditer(re.escape(number), line))
     for found in reversed(places):
-        if len(places) == 1 or _beats_in(_read_alone(line[: found.start()] + other + line[found.end() :])[0]) != beats:
+        if len(places) == 1 or _beats_in(read_alone(line[: found.start()] + other + line[found.end() :])[0]) != beats:
             return slice(*found.span())
     return None
 
 
 def _place_of_name(line: bytes, name: str | None) -> slice:
-    """All of the line if the name is not in it as such, so that no two processes are taken for one."""
-    if not name:
-        return _NOWHERE
-    for spelling in (name, name.replace(" ", ""), name.replace(" ", "="), name.replace("task=", "") + ":"):
-        if (start := line.find(spelling.encode())) >= 0:
-            return slice(start, start + len(spelling.encode()))
-    return slice(None)
+    if name:
+        for spelling in (name, name.replace(" ", ""), name.replace(" ", "="), name.replace("task=", "") + ":"):
+            if (start := line.find(spelling.encode())) >= 0:
+                return slice(start, start + len(spelling.encode()))
+    return _NOWHERE
