@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import Any
 
 from triage.analysis.lines.prefixes import Record
+from triage.analysis.lines.syntax import closes_its_brackets
 
 _TOKEN = re.compile(r"""(?<!\\)(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")|<[\w.]+: [^<>]*>|[()\[\]{},]| (?=\w+=)""")
 _PAIR = re.compile(r"""\s*["']?(?P<name>[A-Za-z_]\w*)["']?\s*[=:]\s*(?P<value>(?:.*\S)?)\s*$""", re.DOTALL)
@@ -49,9 +50,7 @@ class Dump:
 
 
 def _is_closed(text: str) -> bool:
-    if text.endswith((")", "}")) and sum(map(text.count, ")}")) > sum(map(text.count, "({")):
-        return True  # As good as always, and much quicker to tell.
-    return split_items(text)[1]
+    return closes_its_brackets(text, opened=1) or split_items(text)[1]  # The first is much quicker to tell.
 
 
 def split_items(text: str) -> tuple[list[tuple[int, str]], bool]:

@@ -12,10 +12,10 @@ from triage.analysis.text import Batch
 # How many plain lines before and after a line may belong to it.
 _REACH: dict[int, tuple[int, int]] = {
     Worth.NOTE: (0, 2),
-    Worth.LINE: (0, 6),
+    Worth.LINE: (2, 8),
     Worth.BLOCK: (3, 60),
     Worth.LAUNCH: (60, 60),
-    Worth.DUMP: (60, 400),
+    Worth.DUMP: (0, 400),
     Worth.PIECE: (3, 200),
 }
 _LOOK_BACK = 200  # Lines of any kind, in the search for those before, and for the last time stamp.

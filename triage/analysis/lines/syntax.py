@@ -152,6 +152,10 @@ def syntax_of(text: str) -> Syntax:
     return _remembered(text) if len(text) < _REMEMBERED_CHARS else Syntax(text)
 
 
+def closes_its_brackets(text: str, opened: int = 0) -> bool:
+    return text.endswith((")", "}")) and sum(map(text.count, ")}")) >= opened + sum(map(text.count, "({")) > 0
+
+
 def place_of(found: re.Match[str]) -> Place:
     number = found.groupdict().get("number")
     return Place(found["path"][:500], int(number) if number else None, (found["function"] or "")[:200])

@@ -173,17 +173,20 @@ def is_routine(record: Record, line: syntax.Syntax) -> bool:
 
 def _worth_of_text(record: Record, line: syntax.Syntax) -> Worth:
     text = line.text
-    if line.frame or line.exception or syntax.TRACEBACK in text or text.startswith(("│", *syntax.CHAINED)):
+    if line.frame or syntax.TRACEBACK in text or text.startswith(("│", *syntax.CHAINED)):
+        return Worth.LINE
+    trouble = line.trouble(record.level)
+    meaning = trouble[0].meaning if trouble else None
+    if meaning is Meaning.IGNORE and not line.exception:
+        return Worth.ROUTINE
+    is_open = text.endswith(":") or "stderr: " in text or "validation error" in text
+    if line.exception or (record.level is None and line.mentioned_exception) or line.may_have_a_sign_by_its_digits:
         return Worth.BLOCK
-    if trouble := line.trouble(record.level):
-        meaning = trouble[0].meaning
-        return Worth.ROUTINE if meaning is Meaning.IGNORE else Worth.NOTE if meaning.is_minor else Worth.BLOCK
+    if meaning:
+        return Worth.NOTE if meaning.is_minor else Worth.BLOCK if is_open or meaning is not Meaning.WRAPPER else Worth.LINE
     if facts := [sign.meaning for sign, _ in line.hits if sign.meaning.is_fact and not sign.routine]:
-        return Worth.DUMP if any(meaning.is_dump for meaning in facts) else Worth.NOTE
-    if (record.level is None and line.mentioned_exception) or line.may_have_a_sign_by_its_digits:
-        return Worth.BLOCK
+        return Worth.DUMP if Meaning.DUMP in facts and not syntax.closes_its_brackets(text) else Worth.NOTE
     if unsigned := line.unsigned_meaning(record.level, has_prefix=record.site is not None):
-        is_open = text.endswith(":") or "stderr: " in text
         return Worth.BLOCK if is_open else Worth.NOTE if unsigned is Meaning.WARNING else Worth.LINE
     return Worth.ROUTINE if record.stands_alone else Worth.PLAIN
 
