@@ -58,7 +58,7 @@ def spelt_out(groups: list[dict[str, Any]], engine: str | None) -> Iterator[dict
         options = {name: value for name, value in group.items() if name != "lines"}
         options["engine"] = None if group.get("shared") else engine
         for line in group["lines"]:
-            yield options | line | {"anchors": anchors_of(line["pattern"])}
+            yield {"anchors": anchors_of(line["pattern"])} | options | line
 
 
 def to_sign(fields: dict[str, Any]) -> Sign:

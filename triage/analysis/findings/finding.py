@@ -66,7 +66,7 @@ class Finding:
     stated: Mapping[str, Any] | Dump | None = None
     engine: EngineName | None = None  # The one that it shows.
 
-    @cached_property
+    @property
     def meaning(self) -> Meaning:
         return self.sense.meaning
 

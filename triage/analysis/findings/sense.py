@@ -25,7 +25,7 @@ _SIGNAL_MEANINGS = {
 _COMMAND_NOT_FOUND, _SHELL_SIGNAL_BASE = 127, 128
 _MAX_WRAPPERS = 12  # Around one cause.
 _INNERMOST_FRAMES, _CATEGORISED_CHARS = 3, 4000
-_UNCATEGORISED = (Meaning.WRAPPER, Meaning.HEADER, Meaning.HARMLESS, Meaning.STOP)
+_UNCATEGORISED = (Meaning.WRAPPER, Meaning.HEADER, Meaning.HARMLESS, Meaning.STOP, Meaning.WARNING)
 _DEEP_TEXT = re.compile(r"undefined symbol|cannot open shared object|CERTIFICATE_VERIFY_FAILED|not found \(required by")
 # Raised for whatever went wrong while a model's configuration was fetched.
 _CATCH_ALL = re.compile(r"Invalid repository ID or local directory|Can't load the configuration of")

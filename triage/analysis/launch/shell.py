@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import takewhile
 
 from triage.analysis.facts import Launch
@@ -90,6 +91,7 @@ def _without_prompt(text: str) -> str:
     return typed
 
 
+@lru_cache(maxsize=1024)
 def _begins_command(typed: str) -> bool:
     if re.match(r"(?:sudo|nohup|srun|apptainer|singularity|env|python[\d.]*) .*\\$", typed):
         return True

@@ -37,7 +37,7 @@ def _goes_back_in_time(records: list[Record]) -> bool:
     stamped = [record for record in records if record.stamp]
     if sum(step < 0 for step in _steps(stamped)) < 2:
         return False
-    steps = list(_steps(record for record in stamped if worth_of(record) >= Worth.NOTE))
+    steps = list(_steps(record for record in stamped if worth_of(record) >= Worth.FACT))
     return max(steps, default=0) <= 0 and (min(steps, default=0) < 0 or max(_steps(stamped)) <= 0)
 
 

@@ -8,7 +8,9 @@ from triage.analysis.lines.sift import Chosen, Unread
 from triage.analysis.lines.worth import Part
 
 MAX_RUNS = 100  # That a diagnosis lists.
+_LONG_RECORD = 20  # Lines. Further on in a record without an exception, such as a dump, only telling words are read.
 _PASSAGES_REMEMBERED, _LINES_HELD = 20_000, 100_000
+_GOES_ON, _CHAINS = Part.GOES_ON, Part.CHAINS  # Looking up a member is slow, and is done for each line.
 
 
 @dataclass(slots=True)
@@ -73,6 +75,8 @@ class Repeats:
         passed: set[int] = set()
         latest: dict[Hashable, _Passage] = {}
         for passage in _passages(chosen):
+            if len(passage.outline) > _LONG_RECORD and not passage.is_raised:
+                passed.update(index for index in passage.indexes[_LONG_RECORD:-1] if chosen[index][3].is_bland)
             is_first_death = passage.part is Part.DEATH and not self._has_death
             if passage.part is Part.TURN or is_first_death or len(self._seen) > _PASSAGES_REMEMBERED:
                 self._seen.clear()
@@ -105,7 +109,7 @@ def _passages(chosen: list[Chosen]) -> list[_Passage]:
     for index, one in enumerate(chosen):
         _, line, shape, verdict = one
         passage = under_way.get(stream := line[verdict.stream])
-        if not passage or (verdict.part > Part.CHAINS and _opens(one, passage)):
+        if not passage or (verdict.part > _CHAINS and _opens(one, passage)):
             passage = under_way[stream] = _Passage(one)
             passages.append(passage)
         passage.indexes.append(index)
@@ -113,12 +117,12 @@ def _passages(chosen: list[Chosen]) -> list[_Passage]:
             passage.part = verdict.part
         if not passage.frame:
             passage.outline.append(one)
-        elif verdict.part > Part.GOES_ON and not verdict.is_frame:
+        elif verdict.part > _GOES_ON and not verdict.is_frame:
             passage.outline += passage.frame, one
             passage.frame = None
         if verdict.is_frame:
             passage.frame = one
-        elif verdict.raises or verdict.part is Part.CHAINS:
+        elif verdict.raises or verdict.part is _CHAINS:
             passage.is_raised = verdict.raises
     return passages
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import chain, islice, repeat
 
 from triage.analysis.lines.reflow import unwrapped
@@ -11,8 +12,9 @@ from triage.analysis.text import Batch
 
 # How many plain lines before and after a line may belong to it.
 _REACH: dict[int, tuple[int, int]] = {
-    Worth.NOTE: (0, 2),
-    Worth.LINE: (2, 8),
+    Worth.FACT: (0, 0),
+    Worth.WARNING: (0, 2),
+    Worth.LINE: (1, 8),
     Worth.BLOCK: (3, 60),
     Worth.LAUNCH: (60, 60),
     Worth.DUMP: (0, 400),
@@ -21,8 +23,9 @@ _REACH: dict[int, tuple[int, int]] = {
 _LOOK_BACK = 200  # Lines of any kind, in the search for those before, and for the last time stamp.
 _AFTER_PIECE = 4  # Another stream's lines may stand between two pieces.
 _REMEMBERED_BYTES, _BYTES_PER_SHAPE = 16 * 1024**2, 250
-_TELLING = re.compile(b"[%c-\xff]+" % Worth.NOTE)
-_MAY_BE_PLAIN = re.compile(b"[%s]" % re.escape(bytes([Worth.QUIET, Worth.PLAIN, *BEATS[1::2]])))
+_TELLING = re.compile(b"[%c-\xff]+" % Worth.FACT)
+_PLAIN_CODES = bytes([Worth.PLAIN, *BEATS[1::2]])
+_MAY_BE_PLAIN = re.compile(b"[%s]" % re.escape(bytes([Worth.QUIET, *_PLAIN_CODES])))
 
 
 Chosen = tuple[int, bytes, bytes, Verdict]  # Its number, the line, its shape.
@@ -58,6 +61,11 @@ def _shapes_seen() -> _Shapes:
     if _known.size > _REMEMBERED_BYTES:
         _known = _Shapes()
     return _known
+
+
+@cache
+def _reach(codes: frozenset[int]) -> tuple[int, int]:
+    return max(_REACH[code][0] for code in codes), max(_REACH[code][1] for code in codes)
 
 
 class _Sheet:
@@ -96,7 +104,7 @@ class _Sheet:
         return (
             self._verdict(index).code == Worth.PLAIN
             if code == Worth.QUIET
-            else bool(_MAY_BE_PLAIN.match(self.codes, index))
+            else code in _PLAIN_CODES
         )
 
     def is_stamped(self, index: int) -> bool:
@@ -128,23 +136,25 @@ class Sift:
         gap = 0
         for telling in _TELLING.finditer(sheet.codes):
             start, end = telling.span()
-            reaches = [_REACH[code] for code in set(telling[0])]
+            before, after = _reach(frozenset(telling[0]))
             self._choose_after(sheet, gap, start)
-            self._choose_before(start, max(before for before, _ in reaches))
+            if before:
+                self._choose_before(start, before)
             if not sheet.is_stamped(start):
                 self._choose_clock(start)
             self._choose_beats(sheet, gap, start)
             sheet.chosen.update(range(start, end))
-            self._plain_wanted = max(self._plain_wanted, *(after for _, after in reaches))
+            self._plain_wanted = max(self._plain_wanted, after)
             self._any_wanted = _AFTER_PIECE if Worth.PIECE in telling[0] else 0
             gap = end
         self._choose_after(sheet, gap, len(sheet.lines))
         self._choose_beats(sheet, gap, len(sheet.lines))
 
     def _choose_after(self, sheet: _Sheet, start: int, end: int) -> None:
-        taken = range(start, min(end, start + self._any_wanted))
-        sheet.chosen.update(taken)
-        self._any_wanted -= len(taken)
+        if self._any_wanted:
+            taken = range(start, min(end, start + self._any_wanted))
+            sheet.chosen.update(taken)
+            self._any_wanted -= len(taken)
         for found in _MAY_BE_PLAIN.finditer(sheet.codes, start, end if self._plain_wanted else start):
             if sheet.is_plain(found.start()):
                 sheet.chosen.add(found.start())
@@ -170,7 +180,7 @@ class Sift:
         for sheet, index in self._backwards(end):
             if sheet.is_stamped(index):
                 sheet.chosen.add(index)
-            if sheet.codes[index] >= Worth.NOTE or sheet.is_stamped(index):
+            if sheet.codes[index] >= Worth.FACT or sheet.is_stamped(index):
                 break
 
     def _choose_beats(self, sheet: _Sheet, start: int, end: int) -> None:

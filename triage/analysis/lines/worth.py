@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Hashable
-from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from functools import cache
 
 from ahocorasick_rs import AhoCorasick, BytesAhoCorasick, Implementation
 
 from triage.analysis.catalog import Meaning, Sign, all_signs
+from triage.analysis.catalog.categories import category_of_words
 from triage.analysis.launch import ANCHORS as LAUNCH_ANCHORS
 from triage.analysis.lines import syntax
 from triage.analysis.lines.carriers import peel_alone
@@ -22,6 +22,7 @@ _PIECE_ANCHORS = ("stdout P ", "stderr P ", '{"log":"', "{\n")
 _LAUNCH_ANCHORS = AhoCorasick(LAUNCH_ANCHORS)
 _PROMPT_BYTES, _LAUNCH_CHARS = 300, 2000
 _NOWHERE = slice(0)
+_NEVER_REPEATS = {Meaning.EXIT, Meaning.DUMP, Meaning.CONFIG, Meaning.PHASE}  # A phase is each process's own.
 
 
 class Worth(IntEnum):
@@ -30,7 +31,8 @@ class Worth(IntEnum):
     ROUTINE = 2  # A record of its own that says nothing. Never read.
     PLAIN = 3  # May continue another line. Read near one of those below.
     BY_NUMBER = 4  # A number in it decides.
-    NOTE = 249  # A fact or a warning.
+    FACT = 248
+    WARNING = 249
     LINE = 250
     BLOCK = 251
     LAUNCH = 252
@@ -40,7 +42,7 @@ class Worth(IntEnum):
 
 # A beat is a line with only routine signs, and of a series only the first and the last are read. Each kind gets two
 # codes: for a record of its own, and for a plain line.
-BEATS = range(Worth.BY_NUMBER + 2, Worth.NOTE - 1)
+BEATS = range(Worth.BY_NUMBER + 2, Worth.FACT)
 
 
 class Part(IntEnum):
@@ -65,22 +67,22 @@ class ByNumber(dict[bytes, int]):
         return self[number]
 
 
-@dataclass(slots=True)
 class Verdict:
-    code: int
-    is_stamped: bool = False
-    part: Part = Part.GOES_ON
+    is_stamped = False
     site: str | None = None
-    is_of_traceback: bool = False
-    is_frame: bool = False
-    raises: bool = False
+    is_of_traceback = is_frame = raises = False
+    is_bland = False  # Only its level makes it an error.
     start: Sign | None = None
     by_number: ByNumber | None = None
-    # Where in the line these stand.
-    number: slice = field(default_factory=lambda: _NOWHERE)
-    who: slice = field(default_factory=lambda: _NOWHERE)
-    stream: slice = field(default_factory=lambda: _NOWHERE)
-    container: slice = field(default_factory=lambda: _NOWHERE)
+    number = who = stream = container = _NOWHERE  # Where in the line these stand.
+
+    def __init__(self, code: int, part: Part = Part.GOES_ON, line: bytes = b"", record: Record | None = None) -> None:
+        self.code, self.part = code, part
+        if record:
+            self.is_stamped, self.site = bool(record.stamp), record.site
+            self.who, self.stream = _place_of_name(line, record.process), _place_of_name(line, record.stream)
+            if record.stream and not self.stream.stop:
+                self.stream = self.who
 
 
 QUIET, ROUTINE = Verdict(Worth.QUIET), Verdict(Worth.ROUTINE)
@@ -90,7 +92,8 @@ _beats: dict[frozenset[Hashable], int] = {}
 
 @cache
 def _anchors() -> BytesAhoCorasick:
-    words = {*syntax.ANCHORS, *LAUNCH_ANCHORS, *_PIECE_ANCHORS, *(one for sign in all_signs() for one in sign.anchors)}
+    telling = (sign for sign in all_signs() if sign.meaning is not Meaning.IGNORE)
+    words = {*syntax.ANCHORS, *LAUNCH_ANCHORS, *_PIECE_ANCHORS, *(one for sign in telling for one in sign.anchors)}
     shapes = {word.encode().translate(TO_SHAPE) for word in words}
     return BytesAhoCorasick(sorted(shapes), implementation=Implementation.ContiguousNFA)
 
@@ -108,28 +111,25 @@ def judge_quiet(line: bytes) -> Verdict:
     """Asked only near a line that tells something."""
     records, _ = read_alone(line)
     if records and all(record.stands_alone for record in records):
-        return _verdict(line, records[0], Worth.ROUTINE, Part.OPENS)
-    return _verdict(line, records[0], Worth.PLAIN, Part.GOES_ON) if records else Verdict(Worth.PLAIN)
-
-
-def _verdict(line: bytes, record: Record, worth: Worth, part: Part) -> Verdict:
-    who, stream = _place_of_name(line, record.process), _place_of_name(line, record.stream)
-    return Verdict(worth, bool(record.stamp), part, record.site, who=who, stream=stream if stream.stop else who if record.stream else _NOWHERE)
+        return Verdict(Worth.ROUTINE, Part.OPENS, line, records[0])
+    return Verdict(Worth.PLAIN, Part.GOES_ON, line, next(iter(records), None))
 
 
 def judge(line: bytes) -> Verdict:
     records, is_piece = read_alone(line)
     if is_piece:
-        return Verdict(Worth.PIECE, part=Part.FACT)
+        return Verdict(Worth.PIECE, Part.FACT)
     if not records:
         return ROUTINE if is_prompt(line.decode(errors="ignore")) else Verdict(Worth.PLAIN)
     worth, first = max(map(worth_of, records)), records[0]
-    verdict = _verdict(line, first, worth, max(_part_of(record, worth) for record in records))
-    if worth < Worth.NOTE:
+    verdict = Verdict(worth, max(_part_of(record, worth) for record in records), line, first)
+    if worth < Worth.FACT:
         _judge_beat(verdict, line, records, worth)
     opening = syntax.syntax_of(first.text.strip())
     verdict.raises, verdict.is_frame = bool(opening.exception), bool(opening.frame) and len(records) == 1
     verdict.is_of_traceback = bool(opening.exception or opening.frame) or opening.text.startswith(syntax.TRACEBACK)
+    if worth is Worth.LINE and first.site and len(records) == 1 and not verdict.is_of_traceback:
+        verdict.is_bland = not (opening.hits or opening.unsigned_meaning(None, has_prefix=True) or category_of_words(opening.text))
     if verdict.part is Part.TURN:
         verdict.start = next((sign for sign, _ in opening.hits if sign.meaning is Meaning.START), None)
         verdict.container = _place_of_name(line, first.stream.partition("(")[0])
@@ -144,7 +144,7 @@ def _judge_beat(verdict: Verdict, line: bytes, records: list[Record], worth: Wor
     elif len(numbers) == len(records) == 1 and (place := _place_of_number(numbers.pop().encode(), line, beats)):
         verdict.code, verdict.number, verdict.by_number = Worth.BY_NUMBER, place, _by_number(signs, worth)
     else:
-        verdict.code, verdict.part = Worth.NOTE, Part.FACT
+        verdict.code, verdict.part = Worth.FACT, Part.FACT
 
 
 def read_alone(line: bytes) -> tuple[list[Record], bool]:
@@ -162,7 +162,8 @@ def worth_of(record: Record) -> Worth:
 
 def may_launch(record: Record) -> bool:
     """Whether it may be a line of a launch command or a manifest. A dump only has like words."""
-    if not _LAUNCH_ANCHORS.find_matches_as_indexes(record.raw[:_LAUNCH_CHARS]):
+    hits = _LAUNCH_ANCHORS.find_matches_as_indexes(record.raw[:_LAUNCH_CHARS])
+    if not hits or all(record.raw[start - 1 : start].islower() and record.raw[start].islower() for _, start, _ in hits):
         return False
     return not any(sign.meaning.is_dump for sign, _ in syntax.syntax_of(record.text.strip()).hits)
 
@@ -183,11 +184,11 @@ def _worth_of_text(record: Record, line: syntax.Syntax) -> Worth:
     if line.exception or (record.level is None and line.mentioned_exception) or line.may_have_a_sign_by_its_digits:
         return Worth.BLOCK
     if meaning:
-        return Worth.NOTE if meaning.is_minor else Worth.BLOCK if is_open or meaning is not Meaning.WRAPPER else Worth.LINE
+        return Worth.WARNING if meaning.is_minor else Worth.BLOCK if is_open or meaning is not Meaning.WRAPPER else Worth.LINE
     if facts := [sign.meaning for sign, _ in line.hits if sign.meaning.is_fact and not sign.routine]:
-        return Worth.DUMP if Meaning.DUMP in facts and not syntax.closes_its_brackets(text) else Worth.NOTE
+        return Worth.DUMP if Meaning.DUMP in facts and not syntax.closes_its_brackets(text) else Worth.FACT
     if unsigned := line.unsigned_meaning(record.level, has_prefix=record.site is not None):
-        return Worth.BLOCK if is_open else Worth.NOTE if unsigned is Meaning.WARNING else Worth.LINE
+        return Worth.BLOCK if is_open else Worth.WARNING if unsigned is Meaning.WARNING else Worth.LINE
     return Worth.ROUTINE if record.stands_alone else Worth.PLAIN
 
 
@@ -198,7 +199,8 @@ def _part_of(record: Record, worth: Worth) -> Part:
     meanings = {sign.meaning for sign, _ in line.hits if not sign.routine}
     if any(meaning.is_turn for meaning in meanings):
         return Part.TURN
-    if line.may_have_a_sign_by_its_digits or any(meaning.is_fact or meaning is Meaning.EXIT for meaning in meanings):
+    has_values = any(sign.meaning.is_fact and sign.regex.groupindex and not sign.routine for sign, _ in line.hits)
+    if has_values or meanings & _NEVER_REPEATS or line.may_have_a_sign_by_its_digits:
         return Part.FACT
     if Meaning.WRAPPER in meanings:
         return Part.DEATH
@@ -218,7 +220,7 @@ def _code_of(signs: list[Sign], worth: Worth) -> int:
     if not signs:
         return worth
     kind = _beats.setdefault(frozenset((sign.meaning, sign.engine, sign.phase) for sign in signs), len(_beats))
-    return min(BEATS.start + 2 * kind + (worth is Worth.PLAIN), Worth.NOTE)
+    return min(BEATS.start + 2 * kind + (worth is Worth.PLAIN), Worth.FACT)
 
 
 def _place_of_number(number: bytes, line: bytes, beats: list[tuple[Sign, str | None]]) -> slice | None:
