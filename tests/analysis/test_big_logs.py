@@ -1,11 +1,10 @@
-"""The fast path keeps the answer."""
+"""Floods, crash loops and endless lines keep the answer."""
 
 import pytest
 
 from benchmarks.logs import KINDS, MB, pieces
 from benchmarks.logs import ROUTINE as ROUTINE_KINDS
 from tests.analysis.logs import SERVED, VLLM_READY, VLLM_START, VLLM_WRAPPER, traceback
-from triage.analysis.findings.extractor import Extractor
 from triage.analysis.stages import facts_of_text
 
 ROUTINE = f"{SERVED}\n" * 20_000
@@ -47,33 +46,23 @@ def test_a_flood_of_different_warnings_does_not_push_out_the_crash(monkeypatch):
     assert len(facts.notices) == 2
 
 
-@pytest.fixture
-def lines_read(monkeypatch):
-    """The numbers of the lines that get the full parse."""
-    numbers, feed = [], Extractor.feed
-    monkeypatch.setattr(Extractor, "feed", lambda self, record: (numbers.append(record.number), feed(self, record)))
-    return numbers
-
-
 @pytest.mark.parametrize("name", [*ROUTINE_KINDS, "warnings"])
-def test_the_benchmarks_logs_are_mostly_skipped_and_keep_their_crash(name, lines_read):
+def test_the_benchmarks_logs_keep_their_crash(name):
     text = b"".join(pieces(KINDS[name], 4 * MB)).decode()
     first, second = facts_of_text(text).runs
     assert (first.failure.cause.category, second.outcome) == ("gpu-fault", "healthy")
     assert "illegal memory access" in text.split("\n")[first.failure.cause.line - 1]
-    assert len(lines_read) < text.count("\n") / 5
 
 
 def unique_words(count):
     return ["".join(chr(103 + int(digit)) for digit in str(number)) for number in range(count)]
 
 
-def test_a_flood_of_errors_that_all_differ_is_not_read_line_by_line(lines_read):
-    flood = "".join(f"{traceback(f'RuntimeError: {word} is odd')}\n{SERVED}\n" for word in unique_words(30_000))
+def test_a_flood_of_errors_that_all_differ_does_not_push_out_one_of_another_kind():
+    flood = "".join(f"{traceback(f'RuntimeError: {word} is odd')}\n{SERVED}\n" for word in unique_words(3000))
     middle = flood.index("Traceback", len(flood) // 2)
     facts = facts_of_text(f"{VLLM_READY}\n{flood[:middle]}{FAULT}\n{flood[middle:]}")
     assert facts.deciding_run.failure.cause.category == "gpu-fault"
-    assert len(lines_read) < 15_000
     assert "are left out" in facts.notices[0]
 
 

@@ -8,7 +8,6 @@ import yaml
 from triage import analyze
 from triage.analysis.diagnosis import Diagnosis
 from triage.analysis.facts import Facts
-from triage.analysis.findings.scan import FULLY_READ_BYTES
 from triage.analysis.stages import analyze_streams, facts_of_text
 from triage.resources import resource_dir
 
@@ -64,7 +63,7 @@ def test_stored_forms_come_back_whole(log):
 @each_log
 def test_the_answer_is_the_same_in_the_middle_of_a_big_log(log):
     routine = b"metrics: queue depth 4, 212 tokens in flight, cache use 31.5%\n"
-    repeats = 3 * FULLY_READ_BYTES // len(routine)
+    repeats = 1_500_000 // len(routine)
     small = analyze(log)
     big = analyze_streams([(log.name, io.BytesIO(routine * repeats + log.read_bytes() + routine * repeats))])
     assert (big.outcome, big.engine, big.fingerprint) == (small.outcome, small.engine, small.fingerprint)

@@ -4,12 +4,14 @@ import contextlib
 import io
 import json
 from dataclasses import asdict
+from itertools import starmap
 
 from triage.analysis.clean import Cleaner
 from triage.analysis.errors import UnreadableLog
 from triage.analysis.limits import Limits
 from triage.analysis.lines.carriers import peel
 from triage.analysis.stages import facts_of_text
+from triage.analysis.text import Line
 
 LIMITS = Limits(text_bytes=1024**2, archive_files=20)
 
@@ -25,7 +27,7 @@ def check_clean(data):
 
 def check_peel(data):
     lines = data.decode(errors="ignore").replace("\0", "").split("\n")
-    for line in peel(enumerate(lines, 1)):
+    for line in peel(starmap(Line, enumerate(lines, 1))):
         assert 1 <= line.number <= len(lines)
         assert not {"\n", "\0"} & set(line.text)
         json.dumps(asdict(line), ensure_ascii=False).encode()

@@ -5,6 +5,7 @@ import io
 from triage.analysis.clean import Cleaner
 from triage.analysis.lines.carriers import peel
 from triage.analysis.lines.exports import reader_for
+from triage.analysis.text import Line
 
 
 class Pipe:
@@ -27,7 +28,7 @@ def clean(data, cleaner=None):
 
 
 def peeled(text):
-    return list(peel(numbered(text.encode())))
+    return list(peel(Line(*line) for line in numbered(text.encode())))
 
 
 def numbered(data, step=1024**2):

@@ -134,13 +134,8 @@ def test_progress_bars_are_split_and_thinned():
 
 def test_partial_records_join_within_their_stream_and_not_across_a_gap():
     records = [(1, "stdout P a "), (2, "stderr F other"), (3, "stdout F b"), (4, "stdout P c"), (90, "stdout F d")]
-    lines = peel((number, f"2025-03-04T09:00:00Z {text}") for number, text in records)
+    lines = peel(Line(number, f"2025-03-04T09:00:00Z {text}") for number, text in records)
     assert [(line.number, line.text) for line in lines] == [(2, "other"), (1, "a b"), (4, "c"), (90, "d")]
-
-
-def test_window_that_starts_inside_a_csv_field():
-    lines = [(1, "timestamp,message,logStreamName"), (50, '  File ""a.py"", line 1'), (51, 'KeyError: 1",stream')]
-    assert [line.text for line in peel(lines)] == ['  File "a.py", line 1', "KeyError: 1"]
 
 
 def test_a_rich_box_cut_at_its_top_keeps_its_borders():

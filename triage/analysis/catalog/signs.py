@@ -10,7 +10,6 @@ from triage.analysis.catalog.anchors import anchors_of
 from triage.analysis.catalog.meanings import Meaning
 from triage.analysis.diagnosis import Category, EngineName, EventKind, Phase
 
-
 _SPELT_OUT = re.compile(r"(?P<kept>\\.|\{[\d,]*\}|\[(?:[^\]\d]|0-9)*\]|\[\^[^\]]*\])|(?P<set>\[[^\]]*\])|\d")
 
 
@@ -42,7 +41,9 @@ class Sign:
     @cached_property
     def with_any_digits(self) -> re.Pattern[str] | None:
         """For a pattern that spells out a number, such as an Xid or an exit code: the same for all numbers."""
-        general = _SPELT_OUT.sub(lambda part: part["kept"] or (f"[\\d{part[0][1:]}" if part["set"] else r"\d"), self.pattern)
+        general = _SPELT_OUT.sub(
+            lambda part: part["kept"] or (f"[\\d{part[0][1:]}" if part["set"] else r"\d"), self.pattern
+        )
         return re.compile(general) if general != self.pattern else None
 
     def takes(self, number: str) -> bool:

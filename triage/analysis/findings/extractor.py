@@ -212,14 +212,16 @@ class Extractor:
             self._shown.clear()
         tally = _tally(record, self.position, time)
         if unread := self._unread.get(record.number):
-            for other in (one for line in unread.by_process.values() for one in read_alone(line)[0][:1]):
+            for other in (one for line in unread.by_process.values() for one in read_alone(line).records[:1]):
                 tally.add(_tally(other, 0, None, count=0))
             tally.count += unread.count
         return Draft(meaning, record, self.position, time, stretch, tally, record.number)
 
 
 def _tally(record: Record, order: float, time: Moment | None, count: int = 1) -> Tally:
-    return Tally(count, order, time, [record.process] if record.process else [], set() if record.rank is None else {record.rank})
+    return Tally(
+        count, order, time, [record.process] if record.process else [], set() if record.rank is None else {record.rank}
+    )
 
 
 def _begins_something(sign: Sign, found: re.Match[str]) -> bool:

@@ -7,7 +7,7 @@ from triage.analysis.lines.prefixes import Record
 from triage.analysis.lines.worth import may_launch
 
 _AROUND, _AT_EACH_END = 60, 3000
-_MAX_CHARS = 8000
+_MAX_CHARS, _NEIGHBOUR_CHARS = 8000, 1000
 
 
 class LaunchLines:
@@ -20,10 +20,14 @@ class LaunchLines:
         previous = None  # In a traceback, the frame above a call shows whose it is.
         for record in records:
             if may_launch(record):
-                recent += [previous] if previous and (previous.site or previous.stands_alone) and not may_launch(previous) else []
+                recent += (
+                    [previous]
+                    if previous and (previous.site or previous.stands_alone) and not may_launch(previous)
+                    else []
+                )
                 recent.append(record)
                 wanted = _AROUND
-            elif not record.site and not record.stands_alone:
+            elif not record.site and not record.stands_alone and len(record.raw) < _NEIGHBOUR_CHARS:
                 recent.append(record)
                 wanted -= 1
             previous = record

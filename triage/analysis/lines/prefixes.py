@@ -1,9 +1,10 @@
 """Takes the log prefixes off a line: process tags, the engines' formats, and Python's usual ones."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cache, lru_cache
-from typing import NamedTuple
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 from triage.analysis.catalog import PROFILES, engine_of_logger, profile_of
 from triage.analysis.diagnosis import EngineName
@@ -78,7 +79,8 @@ _INNER_PREFIX = re.compile(
 _AT_THE_EDGE = re.compile(r"Traceback \(most|\[?\d{4}-\d\d-\d\d[ T]\d\d:|\[rank\d+\]:|[IWE]\d{4} \d\d:|INFO: ")
 _MESSAGE = re.compile(r"\w(?:Error|Exception)\b|File \"")
 _MARKUP = re.compile(r"\s*(?:[-*] )?(?P<mark>`|\*\*)(?P<inside>[\w.]+(?:Error|Exception): .*?)(?P=mark)?\.?$")
-_MAX_STACKED, _LONGEST_LEAD = 6, 160
+_MAX_STACKED, _LONGEST_LEAD, _PREFIXES_REMEMBERED = 6, 160, 1000
+_of_prefixes = attrgetter(*(field.name for field in fields(Record)[3:]))
 
 
 @cache
@@ -97,9 +99,30 @@ class PrefixReader:
     def __init__(self) -> None:
         self._margin = 0
         self._learned: re.Pattern[str] | None = None
+        self._said: dict[str, tuple[Any, ...]] = {}
         self._json_record: tuple[int, str | None] | None = None
 
     def read(self, line: Line) -> Record:
+        if line.text_at is None or self._margin or self._learned:
+            return self._read(line)
+        prefixes = line.text[: line.text_at]
+        if said := self._said.get(prefixes):
+            return Record(line.number, line.text[line.text_at :].rstrip(), line.text, *said)
+        if len(self._said) >= _PREFIXES_REMEMBERED:
+            self._said.clear()
+        record = self._read(line)
+        self._said[prefixes] = _of_prefixes(record)
+        return record
+
+    def text_at(self, line: str, record: Record) -> int | None:
+        """Where the text of the record just read begins in its line, if only log prefixes stand before it."""
+        start = len(line.rstrip()) - len(record.text)
+        is_plain = (
+            record.raw == line.rstrip() and record.raw.endswith(record.text) and not (self._margin or self._learned)
+        )
+        return start if is_plain else None
+
+    def _read(self, line: Line) -> Record:
         record = Record(line.number, line.text.rstrip(), line.text, stamp=line.time, level=line.level)
         if record.text.startswith("  "):
             self._dedent(record)
@@ -184,7 +207,9 @@ def _may_hold_a_prefix(text: str) -> bool:
 def _of_tag(text: str) -> _Prefix:
     parts = tag.groupdict() if (tag := _TAG.match(text)) else {}
     name, rank = parts["name"], int(parts["rank"][:6]) if parts["rank"] else None
-    return _Prefix(len(text), text.strip(), process=name, rank=rank, named_engine=engine_of_logger(name) if name else None)
+    return _Prefix(
+        len(text), text.strip(), process=name, rank=rank, named_engine=engine_of_logger(name) if name else None
+    )
 
 
 @lru_cache(maxsize=256)

@@ -4,11 +4,12 @@ from triage.analysis.catalog import Meaning, profile_of
 from triage.analysis.lines.carriers import peel
 from triage.analysis.lines.prefixes import PrefixReader
 from triage.analysis.lines.syntax import syntax_of
+from triage.analysis.text import Line
 
 
 def is_ready_line(text: str) -> bool:
     """Whether this line of a server's output says that it takes requests now."""
-    for record in map(PrefixReader().read, peel([(1, text)])):
+    for record in map(PrefixReader().read, peel([Line(1, text)])):
         meanings = {sign.meaning for sign, _ in syntax_of(record.text.strip()).hits}
         has_later_line = profile_of(record.engine or record.named_engine).own_ready_line
         if Meaning.READY in meanings or (Meaning.HTTP_UP in meanings and not has_later_line):

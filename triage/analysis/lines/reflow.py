@@ -37,7 +37,7 @@ def split_glued(lines: Iterable[Line]) -> Iterator[Line]:
         text = line.text
         if line.number == prompt_line:
             continue
-        if len(text) < _LONGEST_PLAIN_LINE and not text.startswith("^C"):
+        if line.text_at is not None or (len(text) < _LONGEST_PLAIN_LINE and not text.startswith("^C")):
             yield line
         elif is_prompt(text):
             # What a user typed into a prompt is no part of the log, however much it looks like one.
@@ -58,11 +58,20 @@ def _is_flattened(text: str) -> bool:
 
 
 def _has_several_records(text: str) -> bool:
-    return text.count(":") > 6 and len(text) > 100 and len(_CLOCK.findall(text)) > 2 and len(_PREFIX_INSIDE.findall(text)) > 2
+    return (
+        text.count(":") > 6
+        and len(text) > 100
+        and len(_CLOCK.findall(text)) > 2
+        and len(_PREFIX_INSIDE.findall(text)) > 2
+    )
 
 
 def _has_progress(text: str) -> re.Match[str] | None:
-    return _PROGRESS.search(text) if "%|" in text or "it/s" in text or "s/it" in text or "B/s]" in text or text[0] in ".^" else None
+    return (
+        _PROGRESS.search(text)
+        if "%|" in text or "it/s" in text or "s/it" in text or "B/s]" in text or text[0] in ".^"
+        else None
+    )
 
 
 def is_prompt(text: str) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from triage.analysis.lines.sift import Chosen, Unread
 from triage.analysis.lines.worth import Part
+from triage.analysis.text import Line
 
 MAX_RUNS = 100  # That a diagnosis lists.
 _LONG_RECORD = 20  # Lines. Further on in a record without an exception, such as a dump, only telling words are read.
@@ -35,10 +36,12 @@ class Repeats:
         self._seen: set[Hashable] = set()  # Since the last turn.
         self._has_death = False
 
-    def lines(self, sheets: Iterable[list[Chosen]]) -> Iterator[tuple[int, str]]:
+    def lines(self, sheets: Iterable[list[Chosen]]) -> Iterator[Line]:
         for chosen in self._of_last_runs(sheets):
             passed = self._repeated(chosen)
-            yield from [(one[0], one[1].decode(errors="ignore")) for index, one in enumerate(chosen) if index not in passed]
+            for index, (number, line, _, verdict) in enumerate(chosen):
+                if index not in passed:
+                    yield Line(number, line.decode(errors="ignore"), text_at=verdict.text_at)
 
     def _of_last_runs(self, sheets: Iterable[list[Chosen]]) -> Iterator[list[Chosen]]:
         """A start that is printed again begins a run for certain, so the runs between need only be counted."""
@@ -82,7 +85,7 @@ class Repeats:
                 self._seen.clear()
                 latest.clear()
                 self._has_death = passage.part is not Part.TURN
-            if Part.GOES_ON < passage.first[3].part and passage.part < Part.FACT:
+            if passage.first[3].part > Part.GOES_ON and passage.part < Part.FACT:
                 _, line, _, verdict = passage.first
                 key = line[verdict.number], hash(tuple([shape for _, _, shape, _ in passage.outline]))
                 if earlier := latest.get(key):

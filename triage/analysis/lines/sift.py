@@ -7,7 +7,17 @@ from functools import cache
 from itertools import chain, islice, repeat
 
 from triage.analysis.lines.reflow import unwrapped
-from triage.analysis.lines.worth import BEATS, QUIET, ROUTINE, TO_SHAPE, Verdict, Worth, glance, is_logged_prompt, judge_quiet
+from triage.analysis.lines.worth import (
+    BEATS,
+    QUIET,
+    ROUTINE,
+    TO_SHAPE,
+    Verdict,
+    Worth,
+    glance,
+    is_logged_prompt,
+    judge_quiet,
+)
 from triage.analysis.text import Batch
 
 # How many plain lines before and after a line may belong to it.
@@ -101,11 +111,7 @@ class _Sheet:
 
     def is_plain(self, index: int) -> bool:
         code = self.codes[index]
-        return (
-            self._verdict(index).code == Worth.PLAIN
-            if code == Worth.QUIET
-            else code in _PLAIN_CODES
-        )
+        return self._verdict(index).code == Worth.PLAIN if code == Worth.QUIET else code in _PLAIN_CODES
 
     def is_stamped(self, index: int) -> bool:
         return self._verdict(index).is_stamped

@@ -103,7 +103,9 @@ class Syntax:
     def may_have_a_sign_by_its_digits(self) -> bool:
         """Another line of its shape would fit a sign that this one misses."""
         missed = set(self._anchored) - {sign for sign, _ in self.candidates}
-        return any(not sign.routine and sign.with_any_digits and sign.with_any_digits.search(self.text) for sign in missed)
+        return any(
+            not sign.routine and sign.with_any_digits and sign.with_any_digits.search(self.text) for sign in missed
+        )
 
     @cached_property
     def exception_after_frames(self) -> Raised | None:

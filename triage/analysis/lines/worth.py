@@ -4,6 +4,7 @@ import re
 from collections.abc import Hashable
 from enum import IntEnum, auto
 from functools import cache
+from typing import NamedTuple
 
 from ahocorasick_rs import AhoCorasick, BytesAhoCorasick, Implementation
 
@@ -76,8 +77,15 @@ class Verdict:
     by_number: ByNumber | None = None
     number = who = stream = container = _NOWHERE  # Where in the line these stand.
 
-    def __init__(self, code: int, part: Part = Part.GOES_ON, line: bytes = b"", record: Record | None = None) -> None:
-        self.code, self.part = code, part
+    def __init__(
+        self,
+        code: int,
+        part: Part = Part.GOES_ON,
+        line: bytes = b"",
+        record: Record | None = None,
+        text_at: int | None = None,
+    ) -> None:
+        self.code, self.part, self.text_at = code, part, text_at
         if record:
             self.is_stamped, self.site = bool(record.stamp), record.site
             self.who, self.stream = _place_of_name(line, record.process), _place_of_name(line, record.stream)
@@ -109,27 +117,29 @@ def glance(line: bytes, shape: bytes) -> Verdict:
 
 def judge_quiet(line: bytes) -> Verdict:
     """Asked only near a line that tells something."""
-    records, _ = read_alone(line)
+    records, _, text_at = read_alone(line)
     if records and all(record.stands_alone for record in records):
-        return Verdict(Worth.ROUTINE, Part.OPENS, line, records[0])
-    return Verdict(Worth.PLAIN, Part.GOES_ON, line, next(iter(records), None))
+        return Verdict(Worth.ROUTINE, Part.OPENS, line, records[0], text_at)
+    return Verdict(Worth.PLAIN, Part.GOES_ON, line, next(iter(records), None), text_at)
 
 
 def judge(line: bytes) -> Verdict:
-    records, is_piece = read_alone(line)
+    records, is_piece, text_at = read_alone(line)
     if is_piece:
         return Verdict(Worth.PIECE, Part.FACT)
     if not records:
         return ROUTINE if is_prompt(line.decode(errors="ignore")) else Verdict(Worth.PLAIN)
     worth, first = max(map(worth_of, records)), records[0]
-    verdict = Verdict(worth, max(_part_of(record, worth) for record in records), line, first)
+    verdict = Verdict(worth, max(_part_of(record, worth) for record in records), line, first, text_at)
     if worth < Worth.FACT:
         _judge_beat(verdict, line, records, worth)
     opening = syntax.syntax_of(first.text.strip())
     verdict.raises, verdict.is_frame = bool(opening.exception), bool(opening.frame) and len(records) == 1
     verdict.is_of_traceback = bool(opening.exception or opening.frame) or opening.text.startswith(syntax.TRACEBACK)
     if worth is Worth.LINE and first.site and len(records) == 1 and not verdict.is_of_traceback:
-        verdict.is_bland = not (opening.hits or opening.unsigned_meaning(None, has_prefix=True) or category_of_words(opening.text))
+        verdict.is_bland = not (
+            opening.hits or opening.unsigned_meaning(None, has_prefix=True) or category_of_words(opening.text)
+        )
     if verdict.part is Part.TURN:
         verdict.start = next((sign for sign, _ in opening.hits if sign.meaning is Meaning.START), None)
         verdict.container = _place_of_name(line, first.stream.partition("(")[0])
@@ -147,9 +157,17 @@ def _judge_beat(verdict: Verdict, line: bytes, records: list[Record], worth: Wor
         verdict.code, verdict.part = Worth.FACT, Part.FACT
 
 
-def read_alone(line: bytes) -> tuple[list[Record], bool]:
-    lines, is_piece = peel_alone(line.decode(errors="ignore"))
-    return list(map(PrefixReader().read, split_glued(lines))), is_piece
+class Alone(NamedTuple):
+    records: list[Record]
+    is_piece: bool
+    text_at: int | None
+
+
+def read_alone(line: bytes) -> Alone:
+    text, reader = line.decode(errors="ignore"), PrefixReader()
+    lines, is_piece = peel_alone(text)
+    records = list(map(reader.read, split_glued(lines)))
+    return Alone(records, is_piece, reader.text_at(text, records[0]) if len(records) == 1 and not is_piece else None)
 
 
 def worth_of(record: Record) -> Worth:
@@ -184,7 +202,13 @@ def _worth_of_text(record: Record, line: syntax.Syntax) -> Worth:
     if line.exception or (record.level is None and line.mentioned_exception) or line.may_have_a_sign_by_its_digits:
         return Worth.BLOCK
     if meaning:
-        return Worth.WARNING if meaning.is_minor else Worth.BLOCK if is_open or meaning is not Meaning.WRAPPER else Worth.LINE
+        return (
+            Worth.WARNING
+            if meaning.is_minor
+            else Worth.BLOCK
+            if is_open or meaning is not Meaning.WRAPPER
+            else Worth.LINE
+        )
     if facts := [sign.meaning for sign, _ in line.hits if sign.meaning.is_fact and not sign.routine]:
         return Worth.DUMP if Meaning.DUMP in facts and not syntax.closes_its_brackets(text) else Worth.FACT
     if unsigned := line.unsigned_meaning(record.level, has_prefix=record.site is not None):
@@ -207,7 +231,11 @@ def _part_of(record: Record, worth: Worth) -> Part:
     if line.text.startswith(syntax.CHAINED):
         return Part.CHAINS
     is_own = line.text and not record.text.startswith("  ") and (record.stands_alone or worth > Worth.PLAIN)
-    return Part.OPENS if is_own or any(sign.routine and sign.meaning.is_fact for sign, _ in line.candidates) else Part.GOES_ON
+    return (
+        Part.OPENS
+        if is_own or any(sign.routine and sign.meaning.is_fact for sign, _ in line.candidates)
+        else Part.GOES_ON
+    )
 
 
 def _beats_in(records: list[Record]) -> list[tuple[Sign, str | None]]:

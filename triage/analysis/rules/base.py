@@ -23,6 +23,7 @@ class RuleBase:
         self.digest = digest  # Changes whenever a rule does.
         self.faults = list(faults)  # Of shipped rules that had to be left out.
         self.own = frozenset(own)  # Ids of the rules that were added to the shipped ones.
+        self._of_engine: dict[tuple[str, str], list[Entry]] = {}
         self._unpacked: dict[str, tuple[Rule, list[str]]] = {}
 
     def __len__(self) -> int:
@@ -50,11 +51,14 @@ class RuleBase:
 
     def candidates(self, kind: str, engine: str, error: str, events: str) -> Iterator[str]:
         """Ids of the rules that could match these lower-case texts."""
-        for rule_id, its_kind, engines, looks_at, needs, _, _ in self.entries.values():
-            if its_kind == kind and (not engines or engine in engines or engine == "unknown"):
-                text = error if looks_at == "error" else events
-                if not needs or any(map(text.__contains__, needs)):
-                    yield rule_id
+        if (kind, engine) not in self._of_engine:
+            entries = (entry for entry in self.entries.values() if entry.kind == kind)
+            self._of_engine[kind, engine] = [
+                one for one in entries if not one.engines or engine in (*one.engines, "unknown")
+            ]
+        for rule_id, _, _, looks_at, needs, _, _ in self._of_engine[kind, engine]:
+            if not needs or any(map((error if looks_at == "error" else events).__contains__, needs)):
+                yield rule_id
 
     def search(self, text: str) -> list[Rule]:
         """Rules whose patterns fit a pasted error, then those that hold all of the words, then near ones."""

@@ -3,14 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import islice
 
 from triage.analysis.lines.carriers import blocks, json_records
 from triage.analysis.lines.carriers.prefixes import PREFIXES, TRACING, any_of, pattern_of
-from triage.analysis.lines.carriers.remnants import drop_remnants, has_remnants, split_redrawn, without_entities
+from triage.analysis.lines.carriers.remnants import drop_remnants, split_redrawn, without_entities
 from triage.analysis.text import Line
 
-_BATCH = 128
 _MAX_DEPTH = 12
 _MAX_JOINED_CHARS = 4 * 1024**2
 _MAX_OPEN_STREAMS = 16
@@ -40,18 +38,18 @@ _EMPHASIS = re.compile(r"(\*\*|__|[*_`])((?:(?!\1)\S)++ (?:(?!\1).)++)\1\.?\s*")
 _RUST_FRAME = re.compile(r"\s*(?:0x[0-9a-f]+ - |<?\w+::|<unknown>|rust_begin|_+\w+$)")
 
 
-def peel(lines: Iterable[tuple[int, str]]) -> Iterator[Line]:
-    """The program's own lines, from numbered lines without their line ends. The numbers may have gaps."""
+def peel(lines: Iterable[Line]) -> Iterator[Line]:
+    """The program's own lines, from lines as they are stored. Their numbers may have gaps."""
     peeled = _Peeled()
-    outermost = _Layer(peeled, 0)
-    remaining, previous = iter(lines), 0
-    while batch := list(islice(remaining, _BATCH)):
-        untidy = has_remnants("\n".join([text for _, text in batch]))
-        for number, text in batch:
-            if number > previous + 1:
-                outermost.flush()
-            previous = number
-            outermost.take(Line(number, drop_remnants(text) if untidy else text))
+    outermost, previous = _Layer(peeled, 0), 0
+    for line in lines:
+        if outermost.is_idle and line.text_at is not None:
+            yield line
+            continue
+        if line.number > previous + 1:
+            outermost.flush()
+        previous = line.number
+        outermost.take(Line(line.number, drop_remnants(line.text)))
         yield from peeled
         peeled.clear()
     outermost.flush()
@@ -83,6 +81,11 @@ class _Layer:
         self._partials: dict[tuple[str | None, str], list[Line]] = {}
         self._partial_chars = 0
         self._has_tasks = False
+
+    @property
+    def is_idle(self) -> bool:
+        """It holds nothing back, and expects nothing."""
+        return not (self._block or self._partials) and (not self._inner or self._inner.is_idle)
 
     def take(self, line: Line) -> None:
         if self._block:

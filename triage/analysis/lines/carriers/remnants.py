@@ -16,13 +16,8 @@ _FIELD = re.compile(
 _ENTITY = re.compile(r"&(quot|lt|gt|amp|nbsp|apos|#39|#x27|#34);")
 _ENTITIES = {"quot": '"', "#34": '"', "lt": "<", "gt": ">", "amp": "&", "nbsp": " "}
 _BRACKETED = re.compile(r"\[(?:[0-9;]++[mKJG]|\?\d++[hl]|[AKm](?![\w-]))")
-_SIGNS = ("mERROR", "mWARN", "m WARN", "mINFO", "m INFO", "mrank=", "{m", "\xa0", "\ufeff", "\u200b")
 _BAR_END = re.compile(r"(?:it/s|s/it|B/s)(?:, [^\]]{0,200})?\] *+(?=[^\s\"',)])")
 _BAR = re.compile(r"\d%(?:\|| Completed \|)[^\[]*\[[^\]]*\] *$")
-
-
-def has_remnants(text: str) -> bool:
-    return any(map(text.__contains__, _SIGNS)) or _BRACKETED.search(text) is not None
 
 
 def drop_remnants(text: str) -> str:
