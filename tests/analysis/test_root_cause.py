@@ -243,8 +243,8 @@ CASES = {
         ["fastblas error: the kernels for gfx1032 cannot be read", "free(): invalid pointer", "Aborted"],
         "gfx1032",
     ),
-    "a crash well after a tool's complaint": (
-        ["fastblas error: the kernels for gfx1032 cannot be read", "step one", "step two", "Segmentation fault"],
+    "a crash after a launch got past a tool's complaint": (
+        ["fastblas error: the kernels for gfx1032 cannot be read", "Loading checkpoint shards: 100%", "Segmentation fault"],
         "Segmentation fault",
     ),
     "rocBLAS gives up": (

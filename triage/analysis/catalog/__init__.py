@@ -13,8 +13,8 @@ from triage.analysis.diagnosis import EngineName
 from triage.analysis.records import from_json
 
 __all__ = [
-    "PROFILES", "Hit", "Meaning", "Profile", "Sign", "all_signs", "anchored_signs", "engine_of_logger", "engine_of_path",
-    "matching_signs", "profile_of",
+    "PROFILES", "Hit", "Meaning", "Profile", "Sign", "all_signs", "anchored_signs", "engine_of_logger",
+    "engine_of_path", "matching_signs", "profile_of",
 ]  # fmt: skip
 
 PROFILES: dict[EngineName, Profile] = {entry["name"]: from_json(Profile, entry) for entry in catalog_data()["engines"]}

@@ -18,7 +18,8 @@ class Sign:
     meaning: Meaning
     pattern: str  # Needs some plain text that all its matches contain, which is searched for first.
     example: str = ""
-    engine: EngineName | None = None
+    owner: str = ""  # The engine in whose entry it stands.
+    engine: EngineName | None = None  # The one that it identifies.
     anchors: list[str] = field(default_factory=list)  # Every match contains one of these.
     number: str | None = None  # A pattern that the group `number` must fit, where that decides a routine line.
     reason: str = ""
@@ -57,7 +58,7 @@ def spelt_out(groups: list[dict[str, Any]], engine: str | None) -> Iterator[dict
     """The fields of each sign. In a catalog file, a group of lines shares a meaning and its options."""
     for group in groups:
         options = {name: value for name, value in group.items() if name != "lines"}
-        options["engine"] = None if group.get("shared") else engine
+        options["owner"], options["engine"] = engine or "", None if group.get("shared") else engine
         for line in group["lines"]:
             yield {"anchors": anchors_of(line["pattern"])} | options | line
 

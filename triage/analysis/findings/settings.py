@@ -7,7 +7,7 @@ from triage.analysis.catalog import Sign
 from triage.analysis.findings.dumps import to_value
 
 _ENVIRONMENT = ("driver", "cuda", "python")
-_PACKAGES = ("torch", "nccl", "lmdeploy")
+_PACKAGES = ("torch", "nccl")
 _SWITCHES = ("prefix_caching", "prefill_chunking")
 
 
@@ -18,6 +18,8 @@ def captured_values(sign: Sign, found: re.Match[str]) -> dict[str, Any]:
         return {f"gpus.{index}": groups["gpu"] for index in groups["index"].split(",")} | (
             {"backend.device": groups["device"]} if "device" in groups else {}
         )
+    if "shipped" in groups:  # What an image or a wheel is called, which what is installed may contradict.
+        return {f"shipped.{groups.get('package', sign.owner).replace('_', '-')}": groups["shipped"]}
     if "package" in groups:
         return {f"packages.{groups['package'].lower().replace('_', '-')}": groups["release"]}
     if "variable" in groups:
@@ -27,7 +29,7 @@ def captured_values(sign: Sign, found: re.Match[str]) -> dict[str, Any]:
     values = {f"backend.{name}": value for name, value in sign.values.items()}
     for name, text in groups.items():
         if name == "version":
-            values[f"version.{sign.engine or 'vllm'}"] = text
+            values[f"version.{sign.owner}"] = text
         elif name in _ENVIRONMENT:
             values[f"environment.{name}"] = text
         elif name in _PACKAGES:

@@ -204,7 +204,7 @@ def _data(finding: Finding, run: int) -> EventData:
 
 def _shown_name(key: str) -> str:
     section, _, name = key.partition(".")
-    return {"gpus": "gpus", "version": "version"}.get(section, name)
+    return {"gpus": "gpus", "version": "version", "shipped": "version"}.get(section, name)
 
 
 def _exception_data(error: Error) -> RaisedData:

@@ -29,7 +29,7 @@ def choose_launch(run: RawRun, root: Finding | None) -> Placed | None:
 
     fitting = [(file, launch) for file, launch in run.launches if fits(launch)]
     before = [(file, one) for file, one in fitting if not root or (file == root.file and one.line <= root.at.line)]
-    return before[-1] if before else next(iter(fitting), None)
+    return before[-1] if before else max(fitting, key=lambda placed: bool(placed[1].args), default=None)
 
 
 def _same_model(typed: object, used: object) -> bool:
@@ -70,7 +70,7 @@ def fill_setup(
 def machine_values(findings: list[Finding]) -> Values:
     """The machine is the same for all runs, wherever in the text it is described."""
     described = _collect([finding for finding in findings if not finding.meaning.is_dump], None)
-    return {name: value for name, value in described.items() if name.startswith(("gpus.", "environment.", "packages."))}
+    return {name: value for name, value in described.items() if name.startswith(("gpus.", "environment.", "packages.", "shipped."))}
 
 
 def _collect(findings: list[Finding], root: Finding | None) -> Values:
@@ -121,4 +121,6 @@ def _version(facts: RunFacts, values: Values, profile: Profile) -> str | None:
         return str(stated[0])
     installed = facts.environment.packages.get((profile.package or "").replace("_", "-"))
     launch = facts.launch
-    return installed or (launch.version if launch and launch.engine == profile.name else None)
+    launched = launch.version if launch and launch.engine == profile.name else None
+    shipped = values.get(f"shipped.{profile.name}")
+    return installed or launched or (str(shipped[0]) if shipped else None)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, pairwise
 
 from triage.analysis.lines.exports import reader_for
 from triage.analysis.text import Batch, LogFile, count_line_ends
@@ -29,8 +29,8 @@ class Batcher:
 
     def _numbered(self, chunks: Iterable[bytes]) -> Iterator[Batch]:
         number, unfinished = 1, b""
-        for chunk in chunks:
-            text = unfinished + chunk if unfinished else chunk
+        for chunk, following in pairwise(chain(filter(None, chunks), [b""])):
+            text = unfinished + chunk + (b"" if following or chunk.endswith(b"\n") else b"\n")
             end = text.rfind(b"\n") + 1
             text, unfinished = text[:end], text[end:]
             if len(unfinished) > 8 * self._limit:
@@ -38,8 +38,6 @@ class Batcher:
             if count := count_line_ends(text):
                 yield Batch(text, range(number, number + count))
                 number += count
-        if unfinished:
-            yield Batch(unfinished + b"\n", [number])
 
     def _within_limit(self, text: bytes) -> bytes:
         parts, kept, start = [], 0, 0

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from triage.analysis.lines.sift import Chosen, Unread
-from triage.analysis.lines.worth import Part
+from triage.analysis.lines.worth import Part, Worth
 from triage.analysis.text import Line
 
 MAX_RUNS = 100  # That a diagnosis lists.
@@ -76,6 +76,8 @@ class Repeats:
     def _repeated(self, chosen: list[Chosen]) -> set[int]:
         """Of passages with one outline, the first since the last turn is read, and the last in this batch."""
         passed: set[int] = set()
+        if any(verdict.code == Worth.PIECE and verdict.is_stamped for _, _, _, verdict in chosen):
+            return passed  # A runtime has cut records in pieces, which do not show what they are part of.
         latest: dict[Hashable, _Passage] = {}
         for passage in _passages(chosen):
             if len(passage.outline) > _LONG_RECORD and not passage.is_raised:
@@ -110,7 +112,7 @@ def _passages(chosen: list[Chosen]) -> list[_Passage]:
     passages: list[_Passage] = []
     under_way: dict[bytes, _Passage] = {}
     for index, one in enumerate(chosen):
-        _, line, shape, verdict = one
+        _, line, _, verdict = one
         passage = under_way.get(stream := line[verdict.stream])
         if not passage or (verdict.part > _CHAINS and _opens(one, passage)):
             passage = under_way[stream] = _Passage(one)

@@ -126,7 +126,7 @@ def judge_quiet(line: bytes) -> Verdict:
 def judge(line: bytes) -> Verdict:
     records, is_piece, text_at = read_alone(line)
     if is_piece:
-        return Verdict(Worth.PIECE, Part.FACT)
+        return Verdict(Worth.PIECE, Part.FACT, line, next(iter(records), None))
     if not records:
         return ROUTINE if is_prompt(line.decode(errors="ignore")) else Verdict(Worth.PLAIN)
     worth, first = max(map(worth_of, records)), records[0]
@@ -192,7 +192,7 @@ def is_routine(record: Record, line: syntax.Syntax) -> bool:
 
 def _worth_of_text(record: Record, line: syntax.Syntax) -> Worth:
     text = line.text
-    if line.frame or syntax.TRACEBACK in text or text.startswith(("│", *syntax.CHAINED)):
+    if line.frame or syntax.TRACEBACK in text or text.startswith(("│", 'File "', *syntax.CHAINED)):
         return Worth.LINE
     trouble = line.trouble(record.level)
     meaning = trouble[0].meaning if trouble else None
