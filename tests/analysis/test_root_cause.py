@@ -244,7 +244,11 @@ CASES = {
         "gfx1032",
     ),
     "a crash after a launch got past a tool's complaint": (
-        ["fastblas error: the kernels for gfx1032 cannot be read", "Loading checkpoint shards: 100%", "Segmentation fault"],
+        [
+            "fastblas error: the kernels for gfx1032 cannot be read",
+            "Loading checkpoint shards: 100%",
+            "Segmentation fault",
+        ],
         "Segmentation fault",
     ),
     "rocBLAS gives up": (

@@ -105,11 +105,7 @@ def _essence(name: str, value: Any) -> Any:
 
 def _given(diagnosis: Diagnosis, kind: EventKind, source: str) -> dict[str, Any] | None:
     """What the user set, or None if the deciding run has nothing from this source."""
-    conclusive = [index for index, run in enumerate(diagnosis.runs) if run.outcome != "inconclusive"]
-    deciding = conclusive[-1] if conclusive else len(diagnosis.runs) - 1
-    events = [
-        event for event in diagnosis.events if event.data.get("source") == source and event.data.get("run") == deciding
-    ]
+    events = [event for event in diagnosis.deciding_events if event.data.get("source") == source]
     if not events:
         return None
     values = (event.data.get("values", {}) for event in events if event.kind == kind)

@@ -1,5 +1,6 @@
 """The public result. Every name here is a promise: add fields, never change or drop one."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -153,6 +154,11 @@ class Event:
     data: EventData
 
 
+def deciding_index(outcomes: Iterable[Outcome]) -> int:
+    """Of the last conclusive run, so that a restart that has only begun does not hide the crash before it."""
+    return max((outcome != "inconclusive", index) for index, outcome in enumerate(outcomes))[1]
+
+
 @dataclass(kw_only=True)
 class Diagnosis:
     schema_version: int = SCHEMA_VERSION
@@ -172,6 +178,16 @@ class Diagnosis:
     backend: dict[str, Any]
     environment: Environment
     events: list[Event]
+
+    @property
+    def deciding_run(self) -> int:
+        """The index of the run that gives the top-level fields."""
+        return deciding_index(run.outcome for run in self.runs) if self.runs else 0
+
+    @property
+    def deciding_events(self) -> list[Event]:
+        run = self.deciding_run
+        return [event for event in self.events if event.data.get("run", run) == run]
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON shape that the command and the API give."""

@@ -13,6 +13,7 @@ from triage.analysis.diagnosis import (
     Phase,
     Redaction,
     RootCause,
+    deciding_index,
 )
 from triage.analysis.records import from_json, to_json
 
@@ -81,8 +82,7 @@ class Facts:
 
     @property
     def deciding_run(self) -> RunFacts:
-        """The last conclusive run, so that a restart that has only begun does not hide the crash before it."""
-        return next((run for run in reversed(self.runs) if run.outcome != "inconclusive"), self.runs[-1])
+        return self.runs[deciding_index(run.outcome for run in self.runs)]
 
     def to_dict(self) -> dict[str, Any]:
         return to_json(self)

@@ -11,7 +11,7 @@ from triage.api.openapi import Api
 api = Api(
     title="Shard Triage API",
     version="1",
-    description="Lists of values may grow, ids and fingerprints are opaque, and `events[].data` is for display only.",
+    description="Lists of values may grow, and ids and fingerprints are opaque.",
     urls_namespace="api",
     docs_url=None,  # The stock page loads its scripts from a CDN.
     auth=auth.ADMIN,  # For a route that forgets to name its scope.

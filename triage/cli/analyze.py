@@ -17,9 +17,10 @@ from triage.formats.result import Result, Unread
 @click.command()
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @click.option("--each", is_flag=True, help="Treat each file as an incident of its own.")
+@click.option("--why", is_flag=True, help="Also print each candidate for the cause, and the step that decided on it.")
 @format_option
 @rules_option
-def analyze(files: tuple[str, ...], each: bool, format_name: str, rule_folders: tuple[Path, ...]) -> None:
+def analyze(files: tuple[str, ...], each: bool, why: bool, format_name: str, rule_folders: tuple[Path, ...]) -> None:
     """Diagnose log files on this machine.
 
     The files are one incident, such as a launcher's log and its shards' logs. They may be compressed or archived,
@@ -31,16 +32,16 @@ def analyze(files: tuple[str, ...], each: bool, format_name: str, rule_folders: 
     refuse_repeated_stdin(files)
     rules = read_rules(rule_folders)
     if each:
-        sys.exit(print_results((_analyze_one(path, rules) for path in files), format_name, each=True))
+        sys.exit(print_results((_analyze_one(path, rules, why) for path in files), format_name, each=True))
     with unreadable_is_bad_input():
         diagnosis = diagnose_paths(files, rules)
-    sys.exit(print_results([Result(incident_name(files), diagnosis)], format_name))
+    sys.exit(print_results([Result(incident_name(files), diagnosis, why=why)], format_name))
 
 
-def _analyze_one(path: str, rules: RuleBase) -> Result | Unread:
+def _analyze_one(path: str, rules: RuleBase, why: bool) -> Result | Unread:
     name = redact_text(path)
     try:
-        return Result(name, diagnose_paths([path], rules))
+        return Result(name, diagnose_paths([path], rules), why=why)
     except UnreadableLog as error:
         return Unread(name, redact_text(str(error)))
     except Exception as error:  # One file that trips a bug must not cost the others their answers.

@@ -22,7 +22,17 @@ def render_result(result: Result | Unread, *, named: bool = False) -> str:
     title = _document([f"# {_code(result.name)}"]) + "\n" if named else ""
     if isinstance(result, Unread):
         return title + _document([f"**Not analysed.** {_prose(result.error)}"])
-    return title + render_markdown(result.diagnosis, url=result.url, changes=result.changes)
+    why = "\n" + _document(_why(result.diagnosis)) if result.why else ""
+    return title + render_markdown(result.diagnosis, url=result.url, changes=result.changes) + why
+
+
+def _why(diagnosis: Diagnosis) -> Iterator[str]:
+    rows = [
+        f"{standing.capitalize()}, at {_code(f'{event.file}:{event.line}')}: {_code(one_line(event.summary, 200))}. "
+        f"{_code(step)}: {_prose(reason)}"
+        for standing, event, step, reason in wording.candidates(diagnosis)
+    ]
+    return _list(wording.WHY_TITLE, rows or [wording.NO_CANDIDATES])
 
 
 def render_changes(changes: Sequence[Change]) -> str:

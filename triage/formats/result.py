@@ -12,6 +12,7 @@ class Result:
     diagnosis: Diagnosis
     url: str | None = None  # Of the report, once uploaded.
     changes: list[Change] | None = None  # None when there is no healthy run to compare with.
+    why: bool = False  # Also show how the cause was chosen.
 
 
 @dataclass(frozen=True)

@@ -93,7 +93,7 @@ def render_text(result: Result | Unread, *, named: bool = False, colour: bool = 
     _warnings(page, diagnosis.warnings)
     others = [f"{other.title} ({other.rule})" for other in wording.other_matches(diagnosis)]
     _bullets(page, "Other known issues that may apply" if match else "Similar known issues", others)
-    _related(page, diagnosis)
+    (_why if result.why else _related)(page, diagnosis)
     _bullets(page, "Notes", wording.notes(diagnosis))
     _footer(page, result)
     return page.text()
@@ -174,6 +174,17 @@ def _related(page: Page, diagnosis: Diagnosis) -> None:
         label = text.ljust(max(map(len, labels)))
         room = max(page.width - len(label) - 2, 40) if page.width else 200
         page.add((label, DIM), (one_line(event.summary, room), PLAIN), indent=2, wrap=False)
+
+
+def _why(page: Page, diagnosis: Diagnosis) -> None:
+    page.heading(wording.WHY_TITLE)
+    if not (candidates := wording.candidates(diagnosis)):
+        page.add((wording.NO_CANDIDATES, PLAIN), indent=2)
+    for standing, event, step, reason in candidates:
+        label = f"{standing:<11}{event.file}:{event.line}  "
+        room = max(page.width - len(label) - 2, 40) if page.width else 200
+        page.add((label, DIM), (one_line(event.summary, room), PLAIN), indent=2, wrap=False)
+        page.add((step, CYAN), (f": {reason}", PLAIN), indent=13)
 
 
 def _bullets(page: Page, title: str, sentences: Sequence[str]) -> None:

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from typing import Any
+from typing import Any, NamedTuple
 
 from triage.analysis.catalog import PROFILES
 from triage.analysis.changes import Change
@@ -28,6 +28,8 @@ ACTIONS = {
 SYMPTOM_ONLY = "This is only a symptom: the error behind it is not in the log."
 NO_RULE = "No known issue matches this error."
 NO_CHANGES = "Nothing that both logs show has changed."
+WHY_TITLE = "Why"
+NO_CANDIDATES = "The log has no error that could be a cause."
 CHANGES_TITLE = "Changed since it last worked"
 MAX_RELATED_EVENTS = 6
 
@@ -95,9 +97,25 @@ def related_events(diagnosis: Diagnosis) -> list[Event]:
     cause = diagnosis.root_cause
     if cause is None:
         return []
-    run = next((event.data.get("run") for event in reversed(diagnosis.events) if event.role == "root_cause"), None)
-    events = [event for event in diagnosis.events if event.data.get("run") == run]
-    return [event for event in events if event.role in ("consequence", "independent")][:MAX_RELATED_EVENTS]
+    others = [event for event in diagnosis.deciding_events if event.role in ("consequence", "independent")]
+    return others[:MAX_RELATED_EVENTS]
+
+
+class Candidate(NamedTuple):
+    standing: str
+    event: Event
+    step: str
+    reason: str
+
+
+def candidates(diagnosis: Diagnosis) -> list[Candidate]:
+    """Each error that might have been the cause, with the step of the policy that chose it or set it aside."""
+    decided = [(decision, event) for event in diagnosis.deciding_events if (decision := event.data.get("decision"))]
+    standings = {1: "cause", 2: "runner-up"} if diagnosis.root_cause else {}
+    return [
+        Candidate(standings.get(decision["place"], "set aside"), event, decision["step"], decision["reason"])
+        for decision, event in sorted(decided, key=lambda pair: pair[0]["place"])
+    ]
 
 
 def notes(diagnosis: Diagnosis) -> list[str]:

@@ -39,11 +39,11 @@ class RunGroup:
 
 def present(diagnosis: Diagnosis, facts: Facts | None = None) -> dict[str, Any]:
     """`facts` adds each setting's line, and the search link for an error that no rule explains."""
-    deciding = deciding_run(diagnosis)
-    events = events_of_run(diagnosis, deciding)
+    events = diagnosis.deciding_events
     errors = sorted((event for event in events if event.role in ERROR_ROLES), key=_by_role)
     harmless = [event for event in events if event.role == "harmless"]
     traced = [event for event in (*errors, *harmless) if _has_frames(event)]
+    candidates = wording.candidates(diagnosis)
     failure = facts.deciding_run.failure if facts else None
     tracker_url = tracker_search_url(diagnosis.engine.name, failure.stable_text) if failure else None
     steps = [
@@ -59,8 +59,9 @@ def present(diagnosis: Diagnosis, facts: Facts | None = None) -> dict[str, Any]:
         "tracker_url": tracker_url if steps != diagnosis.next_steps else None,
         "gpus": _gpus(diagnosis),
         "failed_in": failed_in(diagnosis.root_cause) if diagnosis.root_cause else "",
-        "run_groups": _run_groups(diagnosis, deciding) if len(diagnosis.runs) > 1 else [],
+        "run_groups": _run_groups(diagnosis, diagnosis.deciding_run) if len(diagnosis.runs) > 1 else [],
         "failed_runs": sum(run.outcome == "failed" for run in diagnosis.runs),
+        "candidates": candidates[:MOST_EVENTS] if diagnosis.root_cause and len(candidates) > 1 else [],
         "chain": errors[:MOST_EVENTS],
         "chain_left_out": max(0, len(errors) - MOST_EVENTS),
         "harmless": harmless[:MOST_EVENTS],
@@ -70,15 +71,6 @@ def present(diagnosis: Diagnosis, facts: Facts | None = None) -> dict[str, Any]:
         "setting_groups": setting_groups(diagnosis, facts.deciding_run.origins if facts else {}),
         "redaction_groups": _redaction_groups(diagnosis),
     }
-
-
-def deciding_run(diagnosis: Diagnosis) -> int:
-    conclusive = [index for index, run in enumerate(diagnosis.runs) if run.outcome != "inconclusive"]
-    return conclusive[-1] if conclusive else len(diagnosis.runs) - 1
-
-
-def events_of_run(diagnosis: Diagnosis, run: int) -> list[Event]:
-    return [event for event in diagnosis.events if event.data.get("run", run) == run]
 
 
 def setting_groups(diagnosis: Diagnosis, origins: Mapping[str, Location]) -> dict[str, list[Setting]]:
@@ -122,7 +114,9 @@ def _fold(frames: list[FrameData]) -> list[tuple[bool, list[FrameData]]]:
 
 def _run_groups(diagnosis: Diagnosis, deciding: int) -> list[RunGroup]:
     groups = []
-    for _, alike in groupby(enumerate(diagnosis.runs), key=lambda pair: (pair[1].outcome, pair[1].fingerprint)):
+    for _, alike in groupby(
+        enumerate(diagnosis.runs), key=lambda pair: (pair[1].outcome, pair[1].fingerprint, pair[1].engine.name)
+    ):
         numbered = list(alike)
         first, (last, run) = numbered[0][0], numbered[-1]
         title = next((match.title for match in run.matches if match.confidence != "low"), "")

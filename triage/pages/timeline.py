@@ -8,7 +8,7 @@ from triage.analysis.diagnosis import Diagnosis, Event
 from triage.analysis.lines.times import moment_of
 from triage.pages.anchors import LogLinks
 from triage.pages.charts import Chart, plain
-from triage.pages.presentation import ERROR_ROLES, deciding_run, events_of_run
+from triage.pages.presentation import ERROR_ROLES
 from triage.pages.words import name_of
 
 MOST_ERRORS = 200
@@ -27,7 +27,7 @@ Placed = list[tuple[float, Event]]
 
 def timeline(diagnosis: Diagnosis, links: LogLinks) -> Chart | None:
     """None when there is too little to draw."""
-    events = events_of_run(diagnosis, deciding_run(diagnosis))
+    events = diagnosis.deciding_events
     errors = sorted((e for e in events if e.role in ERROR_ROLES), key=lambda event: ERROR_ROLES.index(event.role))
     lanes = list(dict.fromkeys(_lane(event) for event in errors[:MOST_ERRORS]))[:MOST_LANES]
     drawn = {id(event) for event in errors[:MOST_ERRORS] if _lane(event) in lanes}

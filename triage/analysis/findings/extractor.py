@@ -105,7 +105,7 @@ class Extractor:
         if words := text.partition(TRACEBACK)[0].removesuffix("Exception Group ").strip(" ╭─?"):
             stream.end_message()
             announcer, meaning = record, self._take_line(stream, record, syntax_of(words))
-        draft = stream.begin_traceback(record).draft
+        draft = stream.begin_traceback(record, is_announced=bool(words and record.site is not None and meaning)).draft
         if draft.chain or not announcer or not meaning:
             return
         if meaning is Meaning.HARMLESS and announcer.text.lstrip().startswith(("Exception ignored", "--- Logging")):

@@ -49,10 +49,10 @@ class Stream:
         self._grouped = self._grouped or bool(_GROUPED.match(text))
         return text[margin.end() :] if self._grouped and (margin := _GROUP_MARGIN.match(text)) else text
 
-    def begin_traceback(self, record: Record) -> Pending:
+    def begin_traceback(self, record: Record, *, is_announced: bool = False) -> Pending:
         self._close_single()
         self._open = None
-        if not (self._trace and self._trace.awaits_exception and not self._trace.frames):
+        if is_announced or not (self._trace and self._trace.awaits_exception and not self._trace.frames):
             self._close_trace()
             self._trace = Pending(self._start(record, Meaning.CAUSE))
         self._trace.awaits_exception, self._trace.frame_site, self._trace.box = True, record.site, None

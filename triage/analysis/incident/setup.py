@@ -70,7 +70,11 @@ def fill_setup(
 def machine_values(findings: list[Finding]) -> Values:
     """The machine is the same for all runs, wherever in the text it is described."""
     described = _collect([finding for finding in findings if not finding.meaning.is_dump], None)
-    return {name: value for name, value in described.items() if name.startswith(("gpus.", "environment.", "packages.", "shipped."))}
+    return {
+        name: value
+        for name, value in described.items()
+        if name.startswith(("gpus.", "environment.", "packages.", "shipped."))
+    }
 
 
 def _collect(findings: list[Finding], root: Finding | None) -> Values:

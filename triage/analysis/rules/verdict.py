@@ -53,7 +53,7 @@ def diagnose(facts: Facts, rules: RuleBase) -> Diagnosis:
 
 
 def _judge(run: RunFacts, rules: RuleBase, searcher: Searcher) -> tuple[Run, Action | None]:
-    verdict = Run(run.outcome, run.start.file, run.start.line, None, None, [])
+    verdict = Run(run.outcome, run.start.file, run.start.line, None, None, [], replace(run.engine))
     if run.outcome != "failed":
         return verdict, None
     verdict.fingerprint = run.fingerprint

@@ -10,7 +10,6 @@ from triage.analysis.diagnosis import Diagnosis, Event
 from triage.knowledge.feedback import cast_vote, dispute_cause, standing_dispute, withdraw_dispute
 from triage.pages.access import report_or_404, user_of
 from triage.pages.anchors import LogLinks
-from triage.pages.presentation import deciding_run, events_of_run
 from triage.pages.rendering import render_page
 
 VOTES = {"yes": True, "no": False, "undo": None}
@@ -61,7 +60,7 @@ def _choices(diagnosis: Diagnosis) -> dict[str, Event]:
     """The run's other errors and warnings, in the log's order. The key is the place, which outlasts a new analysis."""
     events = [
         event
-        for event in events_of_run(diagnosis, deciding_run(diagnosis))
+        for event in diagnosis.deciding_events
         if event.role != "root_cause" and (event.kind not in ("args", "environment", "phase"))
         if event.kind != "backend" or event.data.get("fallback")
     ]
