@@ -51,9 +51,9 @@ def public_copy(report: Report, file_names: list[str]) -> PublicReport | None:
 
 def _essentials(diagnosis: Diagnosis, facts: Facts, mask: Mask) -> Diagnosis:
     """Errors that the server outlived can quote a user's request, and notices name files."""
-    run = next(index for index, each in enumerate(facts.runs) if each is facts.deciding_run)
-    events = [event for event in diagnosis.events if event.data.get("run", run) == run]
-    events = [event for role in ("root_cause", "consequence") for event in events if event.role == role]
+    events = [
+        event for role in ("root_cause", "consequence") for event in diagnosis.deciding_events if event.role == role
+    ]
     steps = diagnosis.next_steps
     if failure := facts.deciding_run.failure:  # The search link holds the error's words, encoded.
         engine, words = diagnosis.engine.name, failure.stable_text

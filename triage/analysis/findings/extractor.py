@@ -64,8 +64,10 @@ class Extractor:
         self._passed += 1
         self.position = self._told + min(self._passed * _NEXT_TO_NOTHING, 0.5)
         stream = self._streams.get(record.stream) or self._new_stream(record.stream)
-        line = syntax_of(stream.without_margin(record.text.strip()))
-        if is_own and is_routine(record, line):  # It may stand anywhere, so it ends nothing.
+        line = syntax_of(text := record.text.strip())
+        if not (is_passed := is_own and is_routine(record, line)) and (inner := stream.without_margin(text)) != text:
+            line = syntax_of(inner)
+        if is_passed:  # It may stand anywhere, so it ends nothing.
             if not line.trouble(record.level):
                 self._take_facts(record, line.hits, only_mentions=False)
         elif self._dump and self._continues_dump(record):

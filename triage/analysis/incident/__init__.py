@@ -42,7 +42,7 @@ def explain(readings: Iterable[Reading], max_events: int) -> Facts:
     runs = list(split_runs(timeline, launches))
     if (total := earlier + len(runs)) > len(runs := runs[-MAX_RUNS:]):
         facts.notices.append(f"The log holds {total:,} runs; only the last {len(runs)} are listed.")
-    machine, listed = machine_values(timeline), list[Listing]()
+    machine, listed = machine_values(timeline, launches), list[Listing]()
     for index, (raw, profile) in enumerate(zip(runs, engines_of(runs), strict=True)):
         is_first, is_open_ended = total == len(runs) and not index, raw is runs[-1] and len(files) == 1
         start = (

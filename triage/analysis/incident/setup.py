@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from triage.analysis.catalog import Profile
+from triage.analysis.catalog import Meaning, Profile
 from triage.analysis.diagnosis import Location
 from triage.analysis.facts import Launch, RunFacts
 from triage.analysis.findings.finding import Finding
@@ -67,9 +67,13 @@ def fill_setup(
         facts.environment.python = next((found[1] for path in paths if (found := _PYTHON_IN_PATH.search(path))), None)
 
 
-def machine_values(findings: list[Finding]) -> Values:
-    """The machine is the same for all runs, wherever in the text it is described."""
-    described = _collect([finding for finding in findings if not finding.meaning.is_dump], None)
+def machine_values(findings: list[Finding], launches: list[Placed]) -> Values:
+    """The machine is the same for all runs, wherever it is described. A launch command speaks only of its run."""
+    typed = {(file, line) for file, launch in launches for line in range(launch.line, launch.end_line + 1)}
+    settings = [
+        one for one in findings if one.meaning is Meaning.SETTING and (one.file, one.record.number) not in typed
+    ]
+    described = _collect(settings, None)
     return {
         name: value
         for name, value in described.items()
