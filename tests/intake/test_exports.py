@@ -1,4 +1,5 @@
 import copy
+import io
 import json
 import tracemalloc
 
@@ -11,10 +12,15 @@ from tests.intake.reading import clean, numbered, peeled, texts
 from tests.intake.test_peel import OWN_LINES, TRACEBACK
 from triage.analysis.errors import LimitExceeded, UnreadableLog
 from triage.analysis.lines.exports import reader_for
+from triage.analysis.stages import analyze_streams, facts_of_text
 from triage.analysis.text import Line
 
 LOG = wrappings.joined(['INFO 03-14 23:59:59 a, "b"; c | d \\ é', *TRACEBACK, "[1/2] done", "{0} left", "Killed"])
 LINES = wrappings.lines_of(LOG)
+
+
+def diagnosis_of(text):
+    return analyze_streams([("server.log", io.BytesIO(text.encode()))])
 
 
 @pytest.mark.parametrize("newest_first", [False, True])
@@ -143,6 +149,8 @@ def test_a_record_without_end_is_refused(start):
         "Fatal Python error: Aborted\n" + '  File "a.py", line 1 in run\n' * 9,
         "Thanks, we will look\n## a, 2025-03-04T09:00:00Z\nIt fails\n## b, 2025-03-04T09:00:01Z\nSame\n",
         "".join(f"[rank0]: {line}" for line in TRACEBACK * 2),
+        "timestamp, name, memory.used [MiB]\n" + "2025/03/04 09:00:00.123, NVIDIA H100 80GB HBM3, 0 MiB\n" * 9,
+        json.dumps([{"timestamp": 1741078800, "latency": 0.25}] * 3),
         "llama-2 is not supported\n" + LOG,
         json.dumps([{"Id": "0a1b", "Created": "2025-03-04T09:00:00Z", "State": {"OOMKilled": True}}], indent=4),
         json.dumps({"error": {"message": "CUDA out of memory", "code": 500}}, indent=2),
@@ -168,6 +176,25 @@ def test_stern(lead):
 def test_a_log_without_its_line_ends_names_the_cause(start):
     with pytest.raises(UnreadableLog, match="--data-binary"):
         texts("".join(start + line for line in LINES))
+
+
+def test_a_logged_prompt_does_not_hide_the_records_that_share_its_line():
+    prompt = "INFO 03-04 09:00:00 [logger.py:1] Received request cmpl-1: prompt: 'Say hello to all of us'\n"
+    export = EXPORTS["grafana-json"](rows_of(prompt + wrappings.joined(TRACEBACK), newest_first=False))
+    assert diagnosis_of(export).root_cause.type == "KeyError"
+
+
+def test_a_line_of_loki_is_kept_if_its_time_was_taken_for_a_secret():
+    assert texts(json.dumps({"values": [["1741078800000000000", "a"], ["[redacted]", "b"]]})) == ["a", "b"]
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_secrets_go_from_an_export(name):
+    secret = "Zq8" + "xK2mP9vL4nR7"
+    log = f'Namespace(api_key="{secret}1")\nexport MY_PASSWORD={secret}2\nGET http://a:{secret}3@h/x\nKilled\n'
+    export = clean(EXPORTS[name](rows_of(log, newest_first=True)))
+    assert secret not in export
+    assert texts(export)[-4:] == wrappings.lines_of(clean(log))
 
 
 def test_logcli():
@@ -218,6 +245,13 @@ def test_a_pod_reads_as_kubectl_describes_it(form, value):
     assert "OOMKilled" in source.split("\n")[numbers["Reason: OOMKilled"] - 1]
     assert "137" in source.split("\n")[numbers["Exit Code: 137"] - 1]
     assert {"Reason: CrashLoopBackOff", f"Message: back-off {'very ' * 30}long", "KeyError: 'a'"} <= numbers.keys()
+
+
+@pytest.mark.parametrize("form", DUMPS)
+def test_a_pod_gives_its_cause_and_its_launch(form):
+    facts = facts_of_text(DUMPS[form](POD))
+    assert "OOMKilled" in diagnosis_of(DUMPS[form](POD)).root_cause.message
+    assert facts.deciding_run.args["model"] == "org/model"
 
 
 @pytest.mark.parametrize("form", DUMPS)

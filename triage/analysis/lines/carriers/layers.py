@@ -22,25 +22,23 @@ _START = any_of(
         "json": r'\s*+\{\s*+"',
         "json_in_process": r'\([\w -]+ pid=\d+[^()]*\) \{"',
         "pretty_json": r"\s*+\{\s*$",
-        "csv_row": blocks.CSV_ROW,
-        "csv_header": rf'(?=["@\w.]++,){blocks.CSV_HEADER}',
         "fence": r" {0,3}(?:`{3,}+[\w+-]*\s*$|`{3,}|~~~(?:[a-z]+)?\s*$)",
         "emphasis": r"(?:\*\*|[*_`]|__)[A-Za-z\[(]",
         "k9s_title": "[┌╭]─+ Logs ?\\(",
         "box_top": "[╭┌┏┡├]",
         "border": "│",
-        "html_snippet": blocks.HTML_SNIPPET,
-        "html_page": blocks.HTML_PAGE,
+        "tags": r"</?(?:pre|code|details|summary)[ >]",
     }
 )
 _EMBEDDED_RECORD = re.compile(r'\{"timestamp":"[^"]+","level":"')
 _EMPHASIS = re.compile(r"(\*\*|__|[*_`])((?:(?!\1)\S)++ (?:(?!\1).)++)\1\.?\s*")
+_TAG = re.compile(r"</?(pre|code|details|summary|span|font|strong|b|br)(?:[ /][^<>]*+)?>")
 _RUST_FRAME = re.compile(r"\s*(?:0x[0-9a-f]+ - |<?\w+::|<unknown>|rust_begin|_+\w+$)")
 
 
 def peel(lines: Iterable[Line]) -> Iterator[Line]:
     """The program's own lines, from lines as they are stored. Their numbers may have gaps."""
-    peeled = _Peeled()
+    peeled: list[Line] = []
     outermost, previous = _Layer(peeled, 0), 0
     for line in lines:
         if outermost.is_idle and line.text_at is not None:
@@ -58,7 +56,7 @@ def peel(lines: Iterable[Line]) -> Iterator[Line]:
 
 def peel_alone(text: str) -> tuple[list[Line], bool]:
     """What one line holds, and whether it is a piece that its neighbours complete."""
-    peeled = _Peeled()
+    peeled: list[Line] = []
     outermost = _Layer(peeled, 0)
     outermost.take(Line(0, drop_remnants(text)))
     ready = len(peeled)
@@ -66,18 +64,11 @@ def peel_alone(text: str) -> tuple[list[Line], bool]:
     return peeled, len(peeled) > ready
 
 
-class _Peeled(list[Line]):
-    """The lines that are ready to go out."""
-
-    has_text = False  # Whether any so far was more than blank.
-
-
 class _Layer:
-    def __init__(self, peeled: _Peeled, depth: int) -> None:
+    def __init__(self, peeled: list[Line], depth: int) -> None:
         self._peeled, self._depth = peeled, depth
         self._inner: _Layer | None = None
         self._block: blocks.Block | None = None
-        self._csv: blocks.Csv | None = None  # Outlives its rows: the header comes only once.
         self._partials: dict[tuple[str | None, str], list[Line]] = {}
         self._partial_chars = 0
         self._has_tasks = False
@@ -125,10 +116,8 @@ class _Layer:
 
     def _emit(self, line: Line) -> None:
         line.text = line.text.rstrip()
-        if line.text:
-            self._peeled.has_text = True
-            if self._inner:
-                self._inner.flush()
+        if line.text and self._inner:
+            self._inner.flush()
         self._peeled.append(line)
 
     def _take_plain(self, line: Line) -> None:
@@ -145,6 +134,8 @@ class _Layer:
             self._descend(replace(line, text=text[record.start() :]))
         elif ("\\n" in text or '":' in text) and (salvaged := json_records.salvage(text)) is not None:
             self._descend_decoded(replace(line, text=salvaged))
+        elif text.endswith(("</pre>", "</code>", "</details>")):
+            self._take_tagged(line)
         elif text.endswith("```"):
             self._emit(replace(line, text=text.rstrip("`")))
         elif text.endswith("  │") and "│" not in text[:-1]:  # The selection began inside k9s's left border.
@@ -200,11 +191,6 @@ class _Layer:
             case "fence":
                 if rest := line.text[start.end() :]:
                     self._descend(replace(line, text=rest))
-            case "csv_header":
-                self._block = self._csv = blocks.Csv(self._descend, line.text)
-            case "csv_row":
-                self._csv = self._csv or blocks.Csv(self._descend)
-                self._open(self._csv, line)
             case "pretty_json":
                 self._open(blocks.PrettyJson(self._descend_decoded, self._take_plain), line)
             case "k9s_title":
@@ -214,12 +200,15 @@ class _Layer:
                 self._block = blocks.Borders(self._descend, self._emit, is_k9s=False)
             case "border":
                 self._open(blocks.Borders(self._descend, self._emit), line)
-            case "html_snippet":
-                self._open(blocks.Html(self._descend_decoded, page=False), line)
-            case "html_page" if not self._peeled.has_text:  # Later on, it is a response body that the program printed.
-                self._open(blocks.Html(self._descend_decoded, page=True), line)
+            case "tags":
+                self._take_tagged(line)
             case _:
                 self._take_plain(line)
+
+    def _take_tagged(self, line: Line) -> None:
+        """The tags that people put around a log in Markdown."""
+        if text := _TAG.sub(lambda tag: "\n" if tag[1] in ("br", "summary") else "", line.text).strip("\n"):
+            self._descend_decoded(replace(line, text=text))
 
     def _open(self, block: blocks.Block, line: Line) -> None:
         if block.accept(line):
