@@ -70,6 +70,7 @@ def test_the_password_and_every_page_work_and_links_wait(upgraded, expected):
 def test_stored_facts_and_team_rules_are_read_without_loss(upgraded):
     for analysis in upgraded.rows_after["reports_analysis"]:
         stored = json.loads(analysis["facts_json"])
+        assert stored.pop("version", 1) == 1  # A mark of the format, which nothing reads.
         assert limited_to(stored, Facts.from_dict(stored).to_dict()) == stored
     for rule in upgraded.rows_after["knowledge_teamrule"]:
         reading = read_sources({rule["name"]: rule["yaml"]})

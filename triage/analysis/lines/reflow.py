@@ -26,7 +26,7 @@ _ONLY_PREFIXES = re.compile(rf"(?:{_TAG}|\[rank\d+\]: ?|(?:{_LOG_PREFIX})(?:\[?[
 _FLATTENED = re.compile(rf"most recent call last\): *\S.*File \"|\", line \d+, in \S+.*(?:File \"|{_EXCEPTION})")
 _PROGRESS = re.compile(r"(?:\d%\||it/s|s/it|B/s\]|^\.{3,}|^\^C)")
 _PROMPT = re.compile(r"prompt[:=] ?['\"]")
-_LINE_START = re.compile(rf"\s*(?:{_LOG_PREFIX}|{_TAG}|File \"|Traceback |{_EXCEPTION}|\[rank|\$ )")
+_LINE_START = re.compile(rf"\s*(?:{_LOG_PREFIX}|{_TAG}|File \"|Traceback |{_EXCEPTION}|\[rank|\$ |\{{\")")
 _LONGEST_PLAIN_LINE, _NARROWEST_TERMINAL, _WRAPS_SAMPLED = 60, 78, 200
 
 
