@@ -15,7 +15,7 @@ from triage.analysis.launch.words import value_of
 from triage.analysis.rules.conditions import Fit, Scene, fit_fix, same_value
 from triage.analysis.rules.model import Remedy, Rule, listed
 from triage.analysis.rules.placeholders import fill, fill_loosely
-from triage.analysis.rules.versions import in_range, range_in_words
+from triage.analysis.rules.versions import in_range, range_in_words, remedies
 
 _NUMBER = re.compile(r"\d+(?:\.\d+)*")
 
@@ -23,7 +23,7 @@ _NUMBER = re.compile(r"\d+(?:\.\d+)*")
 def fixes_for(rule: Rule, rule_fit: Fit) -> list[Fix]:
     """Raises TimeoutError."""
     fixes: dict[str, Fix] = {}
-    for remedy in rule.fixes:
+    for remedy in remedies(rule, rule_fit.scene.run.engine.version):
         if any(other in fixes for other in listed(remedy.instead_of)):
             continue
         fit = fit_fix(remedy.when, rule_fit)
@@ -36,7 +36,7 @@ def fixes_for(rule: Rule, rule_fit: Fit) -> list[Fix]:
 def describe(rule: Rule) -> Match:
     """The rule apart from any log, with `<name>` for each placeholder."""
     fixes = []
-    for remedy in rule.fixes:
+    for remedy in remedies(rule, None):
         engines: list[EngineName] = listed(remedy.when.engine) or rule.engines
         engine = engines[0] if engines else "unknown"
         change = render_change(_edits(remedy, engine, fill_loosely), None)

@@ -41,6 +41,13 @@ def problems_of(rule: Rule) -> Problems:
         yield (), "a rule without fixes needs a `source`"
     if rule.source is not None and not _URL.fullmatch(rule.source):
         yield ("source",), "the source must be an http(s) URL"
+    if rule.fixed_in is not None:
+        if not is_range(f">={rule.fixed_in}") or "," in rule.fixed_in:
+            yield ("fixed_in",), f"`{rule.fixed_in}` is no version; write it like '0.5.3'"
+        if not rule.source or len(rule.engines) != 1 or "unknown" in rule.engines:
+            yield ("fixed_in",), "`fixed_in` needs one `when.engine`, and the `source` that says so"
+        if any(fix.id == "upgrade" for fix in rule.fixes):
+            yield ("fixed_in",), "`fixed_in` gives the fix `upgrade`: remove the one that is written out"
     pattern_problems = [*_of_patterns(rule)]
     yield from pattern_problems
     if pattern_problems:
@@ -51,7 +58,7 @@ def problems_of(rule: Rule) -> Problems:
     if any(placeholders_in(rule.title)):
         yield ("title",), "a title takes no placeholders"
     for index, fix in enumerate(rule.fixes):
-        earlier = [other.id for other in rule.fixes[:index]]
+        earlier = [other.id for other in rule.fixes[:index]] + ["upgrade"] * bool(rule.fixed_in)
         yield from _of_fix(fix, ("fixes", index), captured | _captures(fix.when), earlier)
 
 

@@ -86,6 +86,7 @@ class Rule(_Strict):
     when: When
     explanation: str
     fixes: list[Remedy] = field(default_factory=list)
+    fixed_in: str | None = None
     no_known_fix: bool = False
     source: str | None = None
     examples: Examples = field(default_factory=Examples)

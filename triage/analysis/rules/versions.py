@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from triage.analysis.catalog import PROFILES
+from triage.analysis.rules.model import Remedy, Rule
 
 _CLAUSE = re.compile(r"\s*(>=|<=|==|!=|>|<)\s*b?(\d+(?:\.\d+)*(?:\.post\d+|rc\d+|\.\*)?)\s*")
 _VERSION = re.compile(r"[vb]?(\d{1,9}(?:\.\d{1,9})*)(\.post\d{1,9})?")
@@ -34,3 +35,16 @@ def range_in_words(engine: str, versions: str) -> str:
     words = _WORDS | {">=": "from {}"} if len(clauses) > 1 else _WORDS
     bounds = ", ".join(words[operator].format(bound) for operator, bound in clauses)
     return f"{PROFILES[engine].title if engine in PROFILES else 'versions'} {bounds}"
+
+
+def remedies(rule: Rule, version: str | None) -> list[Remedy]:
+    """The rule's fixes, after the upgrade that its `fixed_in` stands for, unless `version` has the mend."""
+    if not rule.fixed_in:
+        return rule.fixes
+    is_preview = re.match(rf"v?{re.escape(rule.fixed_in)}\.?(?:rc|dev)", version or "")  # It may predate the mend.
+    if in_range(version, f">={rule.fixed_in}") and not is_preview:
+        return rule.fixes
+    profile = PROFILES[rule.engines[0]]
+    text = f"Upgrade to {profile.title} {rule.fixed_in} or later, which fixed this."
+    run = profile.package and f"pip install --upgrade '{profile.package}>={rule.fixed_in}'"
+    return [Remedy(id="upgrade", text=text, run=run, status="documented", source=rule.source or ""), *rule.fixes]
