@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from triage.analysis.catalog import profile_of
+from triage.analysis.catalog.hardware import Hardware, hardware_of
 from triage.analysis.diagnosis import EngineName, Location
 from triage.analysis.facts import Failure, Launch, RunFacts
 from triage.analysis.launch import launch_args
@@ -30,6 +31,10 @@ class Scene:
     @property
     def engine(self) -> EngineName:
         return self.run.engine.name
+
+    @cached_property
+    def hardware(self) -> Hardware:
+        return hardware_of(self.run)
 
     @cached_property
     def launch(self) -> Launch | None:
@@ -135,6 +140,7 @@ def _holds(when: When, fit: Fit) -> bool:
     counted = (when.error, when.frame, when.event, when.category, when.phase, when.gpu, when.launch, when.no_event)
     fit.conditions = sum(map(bool, counted)) + bool(when.engine and not fit.engine_assumed)
     fit.conditions += bool(when.version and in_range(fit.scene.run.engine.version, when.version))
+    fit.conditions += bool(when.hardware and "unknown" not in listed(when.hardware))
     fit.conditions += len([*when.packages, *when.args, *when.env, *when.backend, *when.values])
     return True
 
@@ -145,6 +151,7 @@ def _facts_hold(when: When, scene: Scene) -> bool:
         (when.category, scene.failure.cause.category if scene.failure else None),
         (when.phase, run.phase or "unknown"),
         (when.launch, scene.launch.form if scene.launch else "unknown"),
+        (when.hardware, scene.hardware if when.hardware else None),
     ]
     if any(wanted and value not in listed(wanted) for wanted, value in known):
         return False

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from triage.analysis.catalog.hardware import Hardware
 from triage.analysis.diagnosis import Action, Category, EngineName, FixStatus, Phase
 from triage.analysis.facts import LaunchForm
 
@@ -39,6 +40,7 @@ class When(_Strict):
     phase: KnownPhase | list[KnownPhase] | None = None
     version: str | None = None
     gpu: Patterns = None
+    hardware: Hardware | list[Hardware] | None = None
     launch: KnownForm | list[KnownForm] | None = None
     packages: dict[str, str] = field(default_factory=dict)
     args: dict[str, Test] = field(default_factory=dict)
