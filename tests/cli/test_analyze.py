@@ -127,3 +127,9 @@ def test_diff_shows_the_changed_flag_and_exits_as_diff_does(shell):
     assert json.loads(done.stdout) == [{"section": "args", "name": "max_model_len", "before": 32768, "after": 131072}]
     assert shell.triage("diff", "good.log", "good.log").returncode == 0
     assert shell.triage("diff", "good.log", "gone.log").returncode == 2
+
+
+def test_a_brief_quotes_a_log_that_came_through_a_pipe(shell):
+    done = shell.triage("analyze", "-", "--format", "brief", stdin=shell.read("bad.log"))
+    assert done.returncode == 1
+    assert done.stdout.startswith("# Incident brief") and f"1| {shell.read('bad.log').splitlines()[0]}" in done.stdout

@@ -1,15 +1,24 @@
 """`triage analyze`: a diagnosis with no server, database or network."""
 
 import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import click
 
 from triage.analysis.clean import redact_text
 from triage.analysis.errors import UnreadableLog
-from triage.analysis.rules import RuleBase
+from triage.analysis.rules import RuleBase, diagnose
 from triage.cli.exits import report_fault
-from triage.cli.inputs import diagnose_paths, incident_name, read_rules, refuse_repeated_stdin, unreadable_is_bad_input
+from triage.cli.inputs import (
+    diagnose_paths,
+    incident_name,
+    open_logs,
+    read_rules,
+    refuse_repeated_stdin,
+    unreadable_is_bad_input,
+)
 from triage.cli.output import format_option, print_results, rules_option
 from triage.formats.result import Result, Unread
 
@@ -30,18 +39,36 @@ def analyze(files: tuple[str, ...], each: bool, why: bool, format_name: str, rul
     fault in Shard Triage.
     """
     refuse_repeated_stdin(files)
-    rules = read_rules(rule_folders)
+    analysis = _Analysis(read_rules(rule_folders), why, format_name == "brief")
     if each:
-        sys.exit(print_results((_analyze_one(path, rules, why) for path in files), format_name, each=True))
+        sys.exit(print_results((_analyze_one(path, analysis) for path in files), format_name, each=True))
     with unreadable_is_bad_input():
-        diagnosis = diagnose_paths(files, rules)
-    sys.exit(print_results([Result(incident_name(files), diagnosis, why=why)], format_name))
+        result = analysis.of(incident_name(files), files)
+    sys.exit(print_results([result], format_name))
 
 
-def _analyze_one(path: str, rules: RuleBase, why: bool) -> Result | Unread:
+@dataclass
+class _Analysis:
+    rules: RuleBase
+    why: bool
+    brief: bool
+
+    def of(self, name: str, paths: Sequence[str]) -> Result:
+        if not self.brief:
+            return Result(name, diagnose_paths(paths, self.rules), why=self.why)
+        from triage.cli.briefing import facts_and_files  # A plain run starts sooner without these.
+        from triage.formats.brief import Brief, read_excerpt, render_brief
+
+        facts, files = facts_and_files(open_logs(paths))
+        diagnosis = diagnose(facts, self.rules)
+        brief = Brief(diagnosis, read_excerpt(diagnosis, files))
+        return Result(name, diagnosis, why=self.why, brief=render_brief(brief))
+
+
+def _analyze_one(path: str, analysis: _Analysis) -> Result | Unread:
     name = redact_text(path)
     try:
-        return Result(name, diagnose_paths([path], rules), why=why)
+        return analysis.of(name, [path])
     except UnreadableLog as error:
         return Unread(name, redact_text(str(error)))
     except Exception as error:  # One file that trips a bug must not cost the others their answers.

@@ -19,7 +19,7 @@ from triage.formats.terminal import render_text
 format_option = click.option(
     "--format",
     "format_name",
-    type=click.Choice(["text", "json", "markdown", "junit", "github"]),
+    type=click.Choice(["text", "json", "markdown", "junit", "github", "brief"]),
     default="text",
     show_default=True,
     help="How to print the diagnosis.",
@@ -82,6 +82,8 @@ def _render(result: Result | Unread, format_name: str, each: bool, stream: TextI
         return render_json(result, one_line=each)
     if format_name == "markdown":
         return render_result(result, named=each)
+    if format_name == "brief" and isinstance(result, Result) and result.brief:
+        return result.brief
     text = render_text(result, named=each, colour=wants_colour(stream), width=width_of(stream))
     return text + render_annotations(result) if format_name == "github" else text
 

@@ -13,6 +13,7 @@ from triage.analysis.clean import redact_text
 from triage.analysis.errors import UnreadableLog
 from triage.analysis.rules import RuleBase
 from triage.analysis.stages import analyze_streams
+from triage.cli.briefing import with_brief
 from triage.cli.exits import report_fault, say
 from triage.cli.inputs import read_rules
 from triage.cli.output import format_option, print_results, rules_option
@@ -141,7 +142,10 @@ def run(
         sender.join()
 
     try:  # Whatever goes wrong from here on, the exit code stays the command's.
-        _show(reporter.conclude(), ending, format_name, output)
+        result = reporter.conclude()
+        if format_name == "brief":
+            result = with_brief(result, [(LOG_NAME, transcript.read())])
+        _show(result, ending, format_name, output)
     except (UnreadableLog, OSError) as error:
         say(f"cannot give a diagnosis: {error}")
     except Exception:

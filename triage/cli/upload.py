@@ -4,6 +4,7 @@ import sys
 
 import click
 
+from triage.cli.briefing import with_brief
 from triage.cli.exits import BAD_INPUT, BadInput, say
 from triage.cli.inputs import incident_name, open_logs, refuse_repeated_stdin, unreadable_is_bad_input
 from triage.cli.output import format_option, print_results
@@ -47,9 +48,12 @@ def upload(files: tuple[str, ...], wait: bool, labels: list[str], format_name: s
         if not delivery.diagnosis:
             say("this diagnosis was made on this machine.")
         diagnosis = delivery.diagnosis or parcel.diagnose_here()
+        result = Result(incident_name(files), diagnosis, delivery.url, delivery.changes)
+        if format_name == "brief":
+            result = with_brief(result, parcel.logs())
     if delivery.url and format_name not in ("text", "github"):
         say(
             f"report at {delivery.url}"
         )  # The document usually goes to a file, and the link is wanted in the job's log.
-    code = print_results([Result(incident_name(files), diagnosis, delivery.url, delivery.changes)], format_name)
+    code = print_results([result], format_name)
     sys.exit(BAD_INPUT if delivery.refused else code)

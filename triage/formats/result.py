@@ -13,6 +13,7 @@ class Result:
     url: str | None = None  # Of the report, once uploaded.
     changes: list[Change] | None = None  # None when there is no healthy run to compare with.
     why: bool = False  # Also show how the cause was chosen.
+    brief: str | None = None  # Only when asked for, since it takes a second reading of the log.
 
 
 @dataclass(frozen=True)

@@ -39,6 +39,12 @@ def explaining_match(diagnosis: Diagnosis) -> Match | None:
     return next((match for match in diagnosis.matches if match.confidence != "low"), None)
 
 
+def specific_match(diagnosis: Diagnosis) -> Match | None:
+    """A `medium` match knows the kind of error, but not why it came here."""
+    match = explaining_match(diagnosis)
+    return match if match and match.confidence == "high" else None
+
+
 def other_matches(diagnosis: Diagnosis) -> list[Match]:
     best = explaining_match(diagnosis)
     return [match for match in diagnosis.matches if match is not best]

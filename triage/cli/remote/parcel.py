@@ -25,10 +25,13 @@ class Parcel:
     notices: list[str]
     labels: list[str]
 
-    def diagnose_here(self) -> Diagnosis:
+    def logs(self) -> list[tuple[str, BinaryIO]]:
         """From the parcel and not the files, because standard input cannot be read again."""
         self.body.seek(0)
-        return self.with_own_notes(analyze_streams([(self.name, self.body)]))
+        return [(self.name, self.body)]
+
+    def diagnose_here(self) -> Diagnosis:
+        return self.with_own_notes(analyze_streams(self.logs()))
 
     def with_own_notes(self, diagnosis: Diagnosis) -> Diagnosis:
         """Add what only the cleaning on this side saw."""
