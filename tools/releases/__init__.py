@@ -1,0 +1,1 @@
+"""`make releases`: reads the engines' published packages into fixtures/releases. See docs/releases.md."""
