@@ -95,7 +95,8 @@ def _note_successor(found: Declared, flag: str, advice: object) -> None:
         r"(?is)\b(?:use|pass|set|replaced (?:by|with)|in favou?r of) (.*?)(?: instead|\. |\.?$)", str(advice)
     )
     text = re.sub(r"[`'\"]", "", told[1]) if told else ""
-    words = text.replace("=", " ") if re.fullmatch(r"--[\w-]+[ =][\w.]+", text) else " ".join(_FLAG.findall(text))
+    text = re.sub(r"=| to (?=\w+$)", " ", text)
+    words = text if re.fullmatch(r"--[\w-]+ (?:[\w.]+|--[\w-]+)", text) else " ".join(_FLAG.findall(text)[:1])
     if words and _name(words.split()[0]) != _name(flag):
         found.successors[_name(flag)] = words
 

@@ -14,7 +14,9 @@ from tools.releases.index import Files
 
 Facts = dict[str, dict[str, Any]]  # By section, then by name.
 
-_VARIABLE = re.compile(r"""["']((?:VLLM|SGLANG|SGL)_[A-Z0-9_]*[A-Z0-9])["']""")
+# vLLM declares its variables in one table, and names former ones elsewhere. SGLang reads them in many ways.
+_VARIABLE = re.compile(r"""["'](SGL(?:ANG)?_[A-Z0-9_]*[A-Z0-9])["']""")
+_READ_VARIABLE = re.compile(r"""(?:getenv\(|environ\.get\(|environ\[)\s*["'](VLLM_\w+)["']""")
 _DECLARED_VARIABLE = re.compile(r"^    (SGL\w+) = \(?\s*Env", re.MULTILINE)
 _REGISTRY = re.compile(r"vllm/model_executor/models/(?:registry|__init__)\.py")
 _ENTRY_CLASS = re.compile(r"^EntryClass\b[^=\n]*= *(\[[^\]]*\]|\([^)]*\)|\w+)", re.MULTILINE)
@@ -44,10 +46,12 @@ def engine_code(files: Files) -> Files:
 def _variables(files: Files) -> set[str]:
     named, removed = set(), set()
     for path, text in engine_code(files).items():
-        named.update(_VARIABLE.findall(text))
+        named.update((_READ_VARIABLE if path.startswith("vllm/") else _VARIABLE).findall(text))
         if path.endswith(("/environ.py", "vllm/envs.py")):
             named.update(_DECLARED_VARIABLE.findall(text))
-            removed.update(key for table, key in _table_keys(text) if table.lower().startswith("removed_"))
+            keys = list(_table_keys(text))
+            named.update(key for table, key in keys if table == "environment_variables" and key.startswith("VLLM_"))
+            removed.update(key for table, key in keys if table.lower().startswith("removed_"))
     return named - removed
 
 

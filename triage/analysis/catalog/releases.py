@@ -65,6 +65,15 @@ class Releases:
         clauses = [f">={history[0][0]}"] if self.versions[history[0][0]] else []
         return ",".join([*clauses, f"<{history[-1][0]}"] if history[-1][1] is None else clauses)
 
+    def ever(self, section: Section) -> dict[str, dict[str, Any]]:
+        """Each name of any release, with its latest facts, all of its aliases and its `versions`."""
+        found = {}
+        for name, history in self.table.get(section, {}).items():
+            had = [facts for facts in history.values() if isinstance(facts, dict)] or [{}]
+            aliases = [alias for facts in had for alias in facts.get("aliases", ())]
+            found[name] = had[-1] | {"aliases": aliases, "versions": self.range_of(section, name)}
+        return found
+
     def dumping(self, names: Iterable[str]) -> list[str]:
         """The releases that may have printed a dump of arguments with these names."""
         held = [0] * len(self.versions)

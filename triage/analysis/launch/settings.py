@@ -1,5 +1,6 @@
-"""Each engine's own flags and variables, from fixtures/settings."""
+"""Each engine's own flags and variables, from fixtures/settings and the table of its releases."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any
@@ -7,18 +8,26 @@ from typing import Any
 from triage.analysis.cache import cached, digest_of
 from triage.analysis.catalog import profile_of
 from triage.analysis.catalog.profiles import FlagStyle
+from triage.analysis.catalog.releases import Releases, releases_of
 from triage.resources import resource_dir
 
 
 @dataclass
 class Settings:
     style: list[FlagStyle]
+    releases: Releases
     source: str = ""
     flags: dict[str, dict[str, Any]] = field(default_factory=dict)
     env: dict[str, dict[str, Any]] = field(default_factory=dict)
 
-    def default(self, name: str) -> Any:
-        return self.flags.get(name, {}).get("default")
+    def default(self, name: str, version: str | None = None) -> Any:
+        """That of this release or, if the table does not have it, that of most releases."""
+        if not self.releases.history("flags", name):
+            return self.flags.get(name, {}).get("default")
+        if self.releases.release_of(version):
+            return self.releases.default(name, version)
+        had = (self.releases.at("flags", name, each) for each in reversed(self.releases.versions))
+        return Counter(facts.get("default") for facts in had if facts is not None).most_common(1)[0][0]
 
     def is_switch(self, name: str) -> bool:
         return bool(self.flags.get(name, {}).get("switch"))
@@ -55,9 +64,16 @@ class Settings:
 @cache
 def settings_for(engine: str) -> Settings:
     """Empty for an engine without a list. `platform` has the variables that all engines share."""
-    data = _read(engine)
-    flags, env = ({str(name): facts or {} for name, facts in (data.get(key) or {}).items()} for key in ("flags", "env"))
-    return Settings(profile_of(engine).flag_style, str(data.get("source") or ""), flags, env)
+    data, releases = _read(engine), releases_of(engine)
+    flags, env = releases.ever("flags"), releases.ever("variables")
+    for known, key in ((flags, "flags"), (env, "env")):
+        for name, facts in (data.get(key) or {}).items():
+            _merge(known.setdefault(str(name), {}), facts or {})
+    return Settings(profile_of(engine).flag_style, releases, str(data.get("source") or ""), flags, env)
+
+
+def _merge(facts: dict[str, Any], written: dict[str, Any]) -> None:
+    facts |= written | {"aliases": [*facts.get("aliases", ()), *written.get("aliases", ())]}
 
 
 @cache

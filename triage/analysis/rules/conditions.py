@@ -87,7 +87,7 @@ class Fit:
             if value is not None:
                 return value
             settings = settings_for(self.engine)
-            default = settings.default(key)
+            default = settings.default(key, run.engine.version)
             return False if default is None and settings.is_switch(key) else default
         if section in ("env", "backend"):
             return (self.scene.env if section == "env" else run.backend).get(key)

@@ -140,13 +140,12 @@ def _has_value(name: str, value: Any, fit: Fit) -> bool:
 
 def _may_be_given(name: str, fit: Fit) -> bool:
     scene = fit.scene
+    default = settings_for(fit.engine).default(name, scene.run.engine.version)
     if scene.launch_args and scene.launch and scene.launch.form != "python":
-        return name in scene.launch_args or (scene.given(name) is True and not settings_for(fit.engine).default(name))
+        return name in scene.launch_args or (scene.given(name) is True and not default)
     if name in scene.args:
         value = scene.args[name]
-        return (
-            value is not None and value is not False and not same_value(value, settings_for(fit.engine).default(name))
-        )
+        return value is not None and value is not False and not same_value(value, default)
     return True  # The log may show only some of the arguments.
 
 
