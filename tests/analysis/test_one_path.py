@@ -8,7 +8,7 @@ import pytest
 
 from tests.analysis.logs import SERVED, VLLM_READY, VLLM_START, VLLM_WRAPPER, cause_of, run_of, traceback
 from triage.analysis.catalog import Meaning, all_signs
-from triage.analysis.lines.worth import QUIET, TO_SHAPE, Worth, glance, judge
+from triage.analysis.lines.worth import TO_SHAPE, Worth, has_anchor, judge
 from triage.analysis.stages import analyze_streams, facts_of_text
 from triage.resources import resource_dir
 
@@ -118,6 +118,6 @@ def test_a_status_decides_among_lines_of_one_shape():
 def test_no_line_that_tells_something_lacks_an_anchor():
     examples = [sign.example.encode() for sign in all_signs() if sign.meaning is not Meaning.IGNORE]
     lines = {*examples, *(line for path in LOGS.values() for line in path.read_bytes().split(b"\n"))}
-    quiet = [line for line in lines if glance(line, line.translate(TO_SHAPE)) is QUIET]
+    quiet = [line for line in lines if not has_anchor(line.translate(TO_SHAPE))]
     assert len(quiet) > 50
     assert [line for line in quiet if judge(line).code > Worth.PLAIN] == []

@@ -1,5 +1,6 @@
 """`triage analyze`: a diagnosis with no server, database or network."""
 
+import gc
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,6 +23,8 @@ from triage.cli.inputs import (
 from triage.cli.output import format_option, print_results, rules_option
 from triage.formats.result import Result, Unread
 
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # Parsing makes many small objects and next to no cycles.
+
 
 @click.command()
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
@@ -39,6 +42,7 @@ def analyze(files: tuple[str, ...], each: bool, why: bool, format_name: str, rul
     fault in Shard Triage.
     """
     refuse_repeated_stdin(files)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     analysis = _Analysis(read_rules(rule_folders), why, format_name == "brief")
     if each:
         sys.exit(print_results((_analyze_one(path, analysis) for path in files), format_name, each=True))

@@ -40,6 +40,7 @@ class Extractor:
         self._is_relayed = False
         self._shown: set[tuple[Meaning, EngineName]] = set()  # In this stretch.
         self._thrown: str | None = None
+        self._processes: dict[bytes, list[Record]] = {}  # In this stretch, by name.
 
     def findings(self, records: Iterable[Record]) -> Iterator[Finding]:
         """In the order of their first lines."""
@@ -212,10 +213,14 @@ class Extractor:
         time, before = self._time_of(record), self.collector.stretch
         if (stretch := self.collector.begin(meaning)) != before:
             self._shown.clear()
+            self._processes.clear()
         tally = _tally(record, self.position, time)
         if unread := self._unread.get(record.number):
-            for other in (one for line in unread.by_process.values() for one in read_alone(line).records[:1]):
-                tally.add(_tally(other, 0, None, count=0))
+            for name, line in unread.by_process.items():
+                if name not in self._processes:
+                    self._processes[name] = read_alone(line).records[:1]
+                for other in self._processes[name]:
+                    tally.add(_tally(other, 0, None, count=0))
             tally.count += unread.count
         return Draft(meaning, record, self.position, time, stretch, tally, record.number)
 

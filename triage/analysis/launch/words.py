@@ -80,6 +80,8 @@ def _is_torn(word: str) -> bool:
 
 def value_of(word: str, variables: Mapping[str, str] | None = None) -> str:
     """The word without its quotes. Variables that are not known stay as they were typed."""
+    if not any(mark in word for mark in "'\"\\$"):
+        return word
     pieces = []
     for text, is_variable in _pieces(word):
         name = text.strip("${}").partition(":")[0].partition("-")[0]

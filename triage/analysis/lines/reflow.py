@@ -27,7 +27,7 @@ _FLATTENED = re.compile(rf"most recent call last\): *\S.*File \"|\", line \d+, i
 _PROGRESS = re.compile(r"(?:\d%\||it/s|s/it|B/s\]|^\.{3,}|^\^C)")
 _PROMPT = re.compile(r"prompt[:=] ?['\"]")
 _LINE_START = re.compile(rf"\s*(?:{_LOG_PREFIX}|{_TAG}|File \"|Traceback |{_EXCEPTION}|\[rank|\$ |\{{\")")
-_LONGEST_PLAIN_LINE, _NARROWEST_TERMINAL, _WRAPS_SAMPLED = 60, 78, 200
+_LONGEST_PLAIN_LINE, _NARROWEST_TERMINAL, _WIDEST_LINE_BYTES, _WRAPS_SAMPLED = 60, 78, 2000, 100
 
 
 def split_glued(lines: Iterable[Line]) -> Iterator[Line]:
@@ -92,18 +92,24 @@ def _pieces(line: Line) -> Iterator[Line]:
     yield replace(line, text=line.text[start:])
 
 
-def unwrapped(batch: Batch) -> Batch:
-    """Join lines that a terminal broke at its edge: several are of one length, and none is longer."""
-    lines = batch.text.decode(errors="ignore").split("\n")
-    widths = list(map(len, lines))
-    width = max(widths)
-    if width < _NARROWEST_TERMINAL or widths.count(width) < 3:
-        return batch
-    full = dict(compress(pairwise(lines), map(width.__eq__, widths)))
-    broken = [after for line, after in islice(full.items(), _WRAPS_SAMPLED) if _can_continue(line, after)]
+def wrap_width(lines: list[bytes], shapes: list[bytes]) -> int | None:
+    """Of a terminal that broke these lines at its edge: several are of one length, and none is longer."""
+    distinct = dict.fromkeys(shapes)
+    if not _NARROWEST_TERMINAL <= max(map(len, distinct), default=0) <= _WIDEST_LINE_BYTES:
+        return None
+    widths = {shape: len(shape.decode(errors="ignore")) for shape in distinct}
+    width = max(widths.values())
+    widest = {shape for shape, its_width in widths.items() if its_width == width}
+    pairs = islice(compress(pairwise(lines), map(widest.__contains__, shapes)), _WRAPS_SAMPLED)
+    full = {line.decode(errors="ignore"): after.decode(errors="ignore") for line, after in pairs}
+    broken = [after for line, after in full.items() if _can_continue(line, after) and after[:2] != "  "]
     # Lines of one length are also what a repeated message gives; what follows those begins like a line.
-    if len(full) < 3 or sum(not text[0].isupper() and text[0] not in "[(" for text in broken if text[:2] != "  ") < 2:
-        return batch
+    is_wrapped = len(full) >= 3 and sum(not text[0].isupper() and text[0] not in "[(" for text in broken) >= 2
+    return width if is_wrapped and width >= _NARROWEST_TERMINAL else None
+
+
+def unwrapped(batch: Batch, width: int) -> Batch:
+    lines = batch.text.decode(errors="ignore").split("\n")
     goes_on = [len(line) == width and _can_continue(line, after) for line, after in pairwise(lines)]
     text = "".join(line if is_broken else f"{line}\n" for line, is_broken in zip(lines, goes_on, strict=False))
     starts = (not is_broken for is_broken in [False, *goes_on])

@@ -76,10 +76,11 @@ class Repeats:
     def _repeated(self, chosen: list[Chosen]) -> set[int]:
         """Of passages with one outline, the first since the last turn is read, and the last in this batch."""
         passed: set[int] = set()
-        if any(verdict.code == Worth.PIECE and verdict.is_stamped for _, _, _, verdict in chosen):
+        passages = _passages(chosen)
+        if any(one.first[3].code == Worth.PIECE and one.first[3].is_stamped for one in passages):
             return passed  # A runtime has cut records in pieces, which do not show what they are part of.
         latest: dict[Hashable, _Passage] = {}
-        for passage in _passages(chosen):
+        for passage in passages:
             if len(passage.outline) > _LONG_RECORD and not passage.is_raised:
                 passed.update(index for index in passage.indexes[_LONG_RECORD:-1] if chosen[index][3].is_bland)
             is_first_death = passage.part is Part.DEATH and not self._has_death

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from itertools import chain, islice, repeat
 
-from triage.analysis.lines.reflow import unwrapped
+from triage.analysis.lines.reflow import unwrapped, wrap_width
 from triage.analysis.lines.worth import (
     BEATS,
     QUIET,
@@ -14,25 +14,30 @@ from triage.analysis.lines.worth import (
     TO_SHAPE,
     Verdict,
     Worth,
-    glance,
+    has_anchor,
     is_logged_prompt,
+    judge,
     judge_quiet,
 )
 from triage.analysis.text import Batch
 
-# How many plain lines before and after a line may belong to it.
+# How many plain lines before and after a line may belong to it. After it, one that is not indented counts _LOOSE.
+_LOOSE = 10
 _REACH: dict[int, tuple[int, int]] = {
     Worth.FACT: (0, 0),
     Worth.WARNING: (0, 2),
-    Worth.LINE: (1, 8),
-    Worth.BLOCK: (3, 60),
-    Worth.LAUNCH: (60, 60),
-    Worth.DUMP: (0, 400),
-    Worth.PIECE: (3, 200),
+    Worth.LINE: (1, 3 * _LOOSE),
+    Worth.BLOCK: (3, 10 * _LOOSE),
+    Worth.LIST: (3, 60 * _LOOSE),
+    Worth.LAUNCH: (60, 60 * _LOOSE),
+    Worth.DUMP: (0, 400 * _LOOSE),
+    Worth.PIECE: (3, 200 * _LOOSE),
 }
 _LOOK_BACK = 200  # Lines of any kind, in the search for those before, and for the last time stamp.
 _AFTER_PIECE = 4  # Another stream's lines may stand between two pieces.
 _REMEMBERED_BYTES, _BYTES_PER_SHAPE = 16 * 1024**2, 250
+_FLOOD, _OUTLINED_BYTES = 200, 400
+_VARYING = re.compile(rb"(?<![\w-])[A-Za-z_-]*+\d[\w-]*+|'[^\s']*+'")  # A word with a digit in it, or alone in quotes.
 _TELLING = re.compile(b"[%c-\xff]+" % Worth.FACT)
 _PLAIN_CODES = bytes([Worth.PLAIN, *BEATS[1::2]])
 _MAY_BE_PLAIN = re.compile(b"[%s]" % re.escape(bytes([Worth.QUIET, *_PLAIN_CODES])))
@@ -56,6 +61,23 @@ class _Shapes:
         self.codes: dict[bytes, int] = {}
         self.verdicts: dict[bytes, Verdict] = {}
         self.size = 0
+        self._alike: dict[
+            bytes, tuple[int, bytes]
+        ] = {}  # By outline: how many shapes were judged alike, and the first.
+
+    def learn(self, line: bytes, shape: bytes) -> bytes:
+        """Gives the shape that stands for it: in a flood of lines that differ in ids or names alone, the first."""
+        if not has_anchor(shape):
+            self.keep(shape, QUIET)
+            return shape
+        outline = _VARYING.sub(b"", line[:_OUTLINED_BYTES])
+        count, first = self._alike.get(outline, (0, shape))
+        if count >= _FLOOD and shape.startswith(first[: self.verdicts[first].text_at]):
+            return first
+        verdict = self.keep(shape, judge(line))
+        is_slight = verdict.code in (Worth.ROUTINE, Worth.WARNING) and len(line) <= _OUTLINED_BYTES
+        self._alike[outline] = count + 1 if is_slight and verdict.code == self.codes[first] else 0, first
+        return shape
 
     def keep(self, shape: bytes, verdict: Verdict) -> Verdict:
         self.codes[shape], self.verdicts[shape] = verdict.code, verdict
@@ -83,8 +105,9 @@ class _Sheet:
 
     def __init__(self, batch: Batch) -> None:
         self._known = _shapes_seen()
-        self.lines, self.numbers = batch.text.split(b"\n")[:-1], batch.numbers
-        self._shapes = batch.text.translate(TO_SHAPE).split(b"\n")[:-1]
+        self._split(batch)
+        if width := wrap_width(self.lines, self._shapes):
+            self._split(unwrapped(batch, width))
         self.chosen: set[int] = set()
         self.codes = codes = bytearray(map(self._known.codes.get, self._shapes, repeat(Worth.UNJUDGED.value)))
         lines, shapes, verdicts = self.lines, self._shapes, self._known.verdicts
@@ -95,26 +118,32 @@ class _Sheet:
             elif is_logged_prompt(line):
                 codes[index] = Worth.ROUTINE
             else:
-                codes[index] = self._known.keep(shape, glance(line, shape)).code
+                shapes[index] = self._known.learn(line, shape)
+                codes[index] = verdicts[shapes[index]].code
         for index in self._places_of(Worth.BY_NUMBER):
             verdict = verdicts[shapes[index]]
             if verdict.by_number is not None:
                 codes[index] = verdict.by_number[lines[index][verdict.number]]
 
+    def _split(self, batch: Batch) -> None:
+        self.lines, self.numbers = batch.text.split(b"\n"), batch.numbers
+        self._shapes = batch.text.translate(TO_SHAPE).split(b"\n")
+        del self.lines[-1], self._shapes[-1]
+
     def _places_of(self, code: Worth) -> list[int]:
         return [found.start() for found in re.finditer(b"\\x%02x" % code, self.codes)]
 
-    def _verdict(self, index: int) -> Verdict:
+    def verdict(self, index: int) -> Verdict:
         shape = self._shapes[index]
         verdict = self._known.verdicts.get(shape, ROUTINE)
         return self._known.keep(shape, judge_quiet(self.lines[index])) if verdict is QUIET else verdict
 
     def is_plain(self, index: int) -> bool:
         code = self.codes[index]
-        return self._verdict(index).code == Worth.PLAIN if code == Worth.QUIET else code in _PLAIN_CODES
+        return self.verdict(index).code == Worth.PLAIN if code == Worth.QUIET else code in _PLAIN_CODES
 
     def is_stamped(self, index: int) -> bool:
-        return self._verdict(index).is_stamped
+        return self.verdict(index).is_stamped
 
     def chosen_lines(self) -> list[Chosen]:
         numbers, lines, shapes, verdicts = self.numbers, self.lines, self._shapes, self._known.verdicts
@@ -127,12 +156,13 @@ class Sift:
     def __init__(self) -> None:
         self.unread: dict[int, Unread] = {}  # By the number of the line that stands for them.
         self._sheets = [_Sheet(Batch(b"", []))] * 2  # The last waits for the next, whose first lines look back.
+        self._looked_back: dict[int, tuple[_Sheet, int]] = {}  # By reach: from where, the last time.
         self._plain_wanted = 0
         self._any_wanted = 1  # The first line shows when the log begins.
 
     def lines(self, batches: Iterable[Batch]) -> Iterator[list[Chosen]]:
         for batch in batches:
-            self._sheets = [self._sheets[1], _Sheet(unwrapped(batch))]
+            self._sheets = [self._sheets[1], _Sheet(batch)]
             self._choose(self._sheets[1])
             yield self._sheets[0].chosen_lines()
         self._choose_clock(len(self._sheets[1].lines))
@@ -161,11 +191,11 @@ class Sift:
             taken = range(start, min(end, start + self._any_wanted))
             sheet.chosen.update(taken)
             self._any_wanted -= len(taken)
-        for found in _MAY_BE_PLAIN.finditer(sheet.codes, start, end if self._plain_wanted else start):
-            if sheet.is_plain(found.start()):
-                sheet.chosen.add(found.start())
-                self._plain_wanted -= 1
-                if not self._plain_wanted:
+        for found in _MAY_BE_PLAIN.finditer(sheet.codes, start, end) if self._plain_wanted > 0 else ():
+            if sheet.is_plain(index := found.start()):
+                sheet.chosen.add(index)
+                self._plain_wanted -= 1 if sheet.verdict(index).is_indented else _LOOSE
+                if self._plain_wanted <= 0:
                     break
 
     def _backwards(self, end: int) -> Iterator[tuple[_Sheet, int]]:
@@ -174,19 +204,21 @@ class Sift:
         return islice(chain(zip(repeat(sheet), here), zip(repeat(earlier), before)), _LOOK_BACK)
 
     def _choose_before(self, end: int, wanted: int) -> None:
+        covered, self._looked_back[wanted] = self._looked_back.get(wanted), (self._sheets[1], end)
         for sheet, index in self._backwards(end):
-            if not wanted or (wanted <= _REACH[Worth.BLOCK][0] and index in sheet.chosen):
+            if not wanted or (sheet, index) == covered or (wanted <= _REACH[Worth.BLOCK][0] and index in sheet.chosen):
                 break
-            if sheet.is_plain(index):
+            if sheet.codes[index] < Worth.FACT and sheet.is_plain(index):
                 sheet.chosen.add(index)
                 wanted -= 1
 
     def _choose_clock(self, end: int) -> None:
         """The last line with a time stamp, which dates the lines that have none."""
         for sheet, index in self._backwards(end):
+            if sheet.codes[index] >= Worth.FACT:
+                break
             if sheet.is_stamped(index):
                 sheet.chosen.add(index)
-            if sheet.codes[index] >= Worth.FACT or sheet.is_stamped(index):
                 break
 
     def _choose_beats(self, sheet: _Sheet, start: int, end: int) -> None:

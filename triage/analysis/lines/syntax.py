@@ -63,7 +63,7 @@ _NATIVE_FRAMES = (
     re.compile(r"\d+: +(?P<function>[\w<>]+::\S+)(?P<path>)"),
     re.compile(r"(?P<path>/\S+\.(?:go|s)):(?P<number>\d{1,9})(?P<function>)(?: \+0x|$)"),
 )
-_MAY_BE_NATIVE = re.compile(r"File |frame #|[#@/\d]|\[ *\d+\] ")
+MAY_BE_NATIVE = re.compile(r"File |frame #|[#@/\d]|\[ *\d+\] ")
 _NATIVE_FILLER = re.compile(
     r"(?:Current t|T)hread 0x|\(most recent call first\)|Exception raised from "
     r"|<omitting python frames>|<no Python frame>"
@@ -96,7 +96,7 @@ class Syntax:
         self.candidates = [(sign, found) for sign in self._anchored if (found := sign.regex.search(text))]
         self.hits = [(sign, found) for sign, found in self.candidates if not sign.number or sign.takes(found["number"])]
         self.exception = _raised(_EXCEPTION.match(text))
-        self.native_frame = _first_place(_NATIVE_FRAMES, text) if _MAY_BE_NATIVE.match(text) else None
+        self.native_frame = _first_place(_NATIVE_FRAMES, text) if MAY_BE_NATIVE.match(text) else None
         self.is_native_filler = bool(_NATIVE_FILLER.match(text))
 
     @cached_property

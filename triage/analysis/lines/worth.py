@@ -32,13 +32,14 @@ class Worth(IntEnum):
     ROUTINE = 2  # A record of its own that says nothing. Never read.
     PLAIN = 3  # May continue another line. Read near one of those below.
     BY_NUMBER = 4  # A number in it decides.
-    FACT = 248
-    WARNING = 249
-    LINE = 250
-    BLOCK = 251
-    LAUNCH = 252
-    DUMP = 253
-    PIECE = 254  # The next lines are read whatever they seem to be.
+    FACT = 246
+    WARNING = 247
+    LINE = 248
+    BLOCK = 249
+    LIST = 250  # It leads up to further lines.
+    LAUNCH = 251
+    DUMP = 252
+    PIECE = 253  # The next lines are read whatever they seem to be.
 
 
 # A beat is a line with only routine signs, and of a series only the first and the last are read. Each kind gets two
@@ -70,6 +71,7 @@ class ByNumber(dict[bytes, int]):
 
 class Verdict:
     is_stamped = False
+    is_indented = True  # Or blank, or a native frame.
     site: str | None = None
     is_of_traceback = is_frame = raises = False
     is_bland = False  # Only its level makes it an error.
@@ -88,6 +90,7 @@ class Verdict:
         self.code, self.part, self.text_at = code, part, text_at
         if record:
             self.is_stamped, self.site = bool(record.stamp), record.site
+            self.is_indented = not record.text[:1].strip() or bool(syntax.MAY_BE_NATIVE.match(record.text))
             self.who, self.stream = _place_of_name(line, record.process), _place_of_name(line, record.stream)
             if record.stream and not self.stream.stop:
                 self.stream = self.who
@@ -111,8 +114,8 @@ def is_logged_prompt(line: bytes) -> bool:
     return len(line) > _PROMPT_BYTES and is_prompt(line[:_PROMPT_BYTES].decode(errors="ignore"))
 
 
-def glance(line: bytes, shape: bytes) -> Verdict:
-    return judge(line) if _anchors().find_matches_as_indexes(shape + b"\n") else QUIET
+def has_anchor(shape: bytes) -> bool:
+    return bool(_anchors().find_matches_as_indexes(shape + b"\n"))
 
 
 def judge_quiet(line: bytes) -> Verdict:
@@ -198,21 +201,17 @@ def _worth_of_text(record: Record, line: syntax.Syntax) -> Worth:
     meaning = trouble[0].meaning if trouble else None
     if meaning is Meaning.IGNORE and not line.exception:
         return Worth.ROUTINE
-    is_open = text.endswith(":") or "stderr: " in text or "validation error" in text
+    is_open = text.endswith(":") or "stderr: " in text or "validation error" in text or "the following error" in text
     if line.exception or (record.level is None and line.mentioned_exception) or line.may_have_a_sign_by_its_digits:
-        return Worth.BLOCK
+        return Worth.LIST if is_open else Worth.BLOCK
+    if meaning and meaning.is_minor:
+        return Worth.WARNING
     if meaning:
-        return (
-            Worth.WARNING
-            if meaning.is_minor
-            else Worth.BLOCK
-            if is_open or meaning is not Meaning.WRAPPER
-            else Worth.LINE
-        )
+        return Worth.LIST if is_open else Worth.LINE if meaning is Meaning.WRAPPER else Worth.BLOCK
     if facts := [sign.meaning for sign, _ in line.hits if sign.meaning.is_fact and not sign.routine]:
         return Worth.DUMP if Meaning.DUMP in facts and not syntax.closes_its_brackets(text) else Worth.FACT
     if unsigned := line.unsigned_meaning(record.level, has_prefix=record.site is not None):
-        return Worth.BLOCK if is_open else Worth.WARNING if unsigned is Meaning.WARNING else Worth.LINE
+        return Worth.LIST if is_open else Worth.WARNING if unsigned is Meaning.WARNING else Worth.LINE
     return Worth.ROUTINE if record.stands_alone else Worth.PLAIN
 
 
