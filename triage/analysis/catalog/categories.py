@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cache
-from typing import Literal
+from typing import Literal, cast
 
 from ahocorasick_rs import AhoCorasick
 
@@ -14,6 +14,8 @@ from triage.analysis.diagnosis import Category
 Trait = Literal["hidden", "device", "aftermath", "blank", "fetching"]
 
 _TABLE = catalog_data()["categories"]
+_TYPE = re.compile(r"(?:\w+\.)*(?P<name>[A-Z]\w*(?:Error|Exception))\b")
+_CAPITAL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 def has_trait(category: Category, trait: Trait) -> bool:
@@ -33,13 +35,24 @@ def _index() -> tuple[AhoCorasick, list[tuple[Category, str]]]:
 
 
 def category_of_words(text: str) -> Category | None:
+    for pattern in _TABLE["not_the_error"]:
+        text = re.sub(pattern, "", text)
+    if exception := _TYPE.match(text):
+        text += " " + _CAPITAL.sub(" ", exception["name"])
     anchors, rows = _index()
     text = text.lower()
     hits = sorted({hit[0] for hit in anchors.find_matches_as_indexes(text, overlapping=True)})
-    return next((rows[hit][0] for hit in hits if re.search(rows[hit][1], text)), None)
+    return next((rows[hit][0] for hit in hits if _as_words(rows[hit][1]).search(text)), None)
+
+
+@cache
+def _as_words(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"(?:(?<![a-z0-9_])|(?![a-z0-9]))(?:{pattern})(?![a-z0-9]*_)")
 
 
 def category_of_place(innermost: Sequence[str], exception: str | None) -> Category:
     places = " ".join(innermost).lower()
-    fitting = (category for category, pattern in _TABLE["frames"].items() if re.search(pattern, places))
-    return next(fitting, "engine-bug" if exception in _TABLE["slips"] else "unknown")
+    for row in _TABLE["places"]:
+        if re.search(row.get("frames", ""), places) and re.search(f"(?:{row.get('type', '')})$", exception or ""):
+            return cast(Category, row["category"])
+    return "unknown"

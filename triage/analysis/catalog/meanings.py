@@ -22,6 +22,7 @@ class Meaning(IntEnum):
     IGNORE = "trouble"  # Never read: a logged prompt, a page's title.
     HARMLESS = "trouble minor wording"
     REQUEST = "trouble error minor wording"  # A request refused for its content.
+    UNSERVED = "trouble error minor"  # A request failed on the server's side.
     CLUE = "trouble"  # Not fatal in itself, but the reason for an error that `explains` fits.
     STOP = "trouble turn"  # Someone asked the server to stop.
     EXIT = "trouble"  # A process ended; the group `code` or `signal` decides what that means.
@@ -29,6 +30,7 @@ class Meaning(IntEnum):
     HEADER = "trouble"  # Announces an error that the server may survive; `cause` as for a wrapper.
     TIMEOUT = "trouble error wording"  # Gave up waiting for another process.
     ECHO = "trouble error vague wording"  # What a process sees when another has failed.
+    STACK = "trouble error"  # Heads a dump of stacks, which someone takes when a process hangs.
     CRASH = "trouble error telling"
     CAUSE = "trouble error telling"
     # Given by a line's form, not by signs.
@@ -46,6 +48,7 @@ class Meaning(IntEnum):
     SERVED = "fact progress up traffic"
     ALIVE = "fact traffic"  # A health check passes, which it also does while the engine hangs.
     REJECTED = "fact traffic"  # An HTTP 4xx answer.
+    FAILED = "fact traffic"  # An HTTP 5xx answer.
     SETTING = "fact wording"  # Named groups give the version, the environment and the backend.
     FALLBACK = "fact"
     DUMP = "fact dump"  # The arguments follow the match.

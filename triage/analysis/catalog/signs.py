@@ -26,12 +26,18 @@ class Sign:
     kind: EventKind | None = None
     category: Category | None = None
     phase: Phase | None = None
-    explains: str | None = None  # A pattern for the vaguer errors that this line gives the reason for.
-    until: str | None = None  # Words of a later line which shows that the problem has passed.
+    explains: str | None = None  # A pattern for the vaguer errors that this line gives the reason for, or excuses.
+    until: str | None = None  # A pattern for a later line which shows that the problem has passed.
     values: Mapping[str, Any] = field(default_factory=dict)  # Backend facts that the line implies.
     routine: bool = False  # So frequent that of a series only the first and the last are read.
     outside: bool = False  # The platform's verdict: it holds wherever in the log it stands.
     planned: bool = False  # For a server that was up, the end that its owner had asked for.
+    of_job: bool = False  # The script around the server says that it failed, which says least about why.
+    kills_tree: bool = False  # After it the engine kills its own processes, so a SIGKILL says nothing about memory.
+    relayed: bool = False  # A child got the signal, perhaps from its own parent's clean-up.
+    by_owner: bool = False  # A stop that is no failure even before the server is ready.
+    brief: bool = False  # What it announces takes moments, so a log that ends with it shows a hang.
+    blames: bool = False  # The group `subject` is the rank that failed first.
     shared: bool = False  # Other programs print it too, so it does not identify the engine.
     loud: bool = False  # Counts only on a line that has no level or an error's level.
 

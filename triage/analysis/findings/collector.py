@@ -25,7 +25,7 @@ class _Stretch:
         family: Hashable = finding.meaning, finding.category, finding.sign, finding.error and finding.error.type
         if family not in self._sizes and len(self._sizes) >= _FAMILIES:
             family = finding.meaning, finding.category
-        self._sizes[family] += 1
+        self._sizes[family] += finding.meaning is not Meaning.FAILED
         if self._sizes[family] <= _FAMILY_SIZE // 2:
             return 0
         latest = self._families.setdefault(family, OrderedDict())
@@ -55,6 +55,8 @@ class Collector:
 
     def add(self, draft: Draft) -> None:
         stretch, key = self._stretches[draft.stretch], (draft.meaning, self._identity(draft))
+        if draft.meaning is Meaning.SERVED:  # Only the failures since the last success are kept.
+            stretch.findings.pop((Meaning.FAILED, False), None)
         if not (known := stretch.findings.get(key)):
             self.dropped += stretch.add(key, self._classified(draft))
         elif known.order <= draft.order:
@@ -71,12 +73,12 @@ class Collector:
     def _identity(self, draft: Draft) -> Hashable:
         if draft.meaning.is_traffic:
             return self._has_death
-        if draft.meaning in (Meaning.HARMLESS, Meaning.REQUEST) and draft.sign:
+        if draft.meaning in (Meaning.HARMLESS, Meaning.REQUEST, Meaning.UNSERVED) and draft.sign:
             return draft.sign
         if draft.chain:
             words = "\n".join([error.titled(error.message[:_NAMING_CHARS]) for error in draft.chain])
             frames = draft.chain[-1].frames
-            is_exit = draft.meaning is Meaning.EXIT  # Its number says what it means.
+            is_exit = draft.meaning is Meaning.EXIT or (draft.sign and draft.sign.blames)  # Its number matters.
             return (words if is_exit else _without_digits(words)), frames[-1].function if frames else None
         if draft.meaning is Meaning.PHASE:
             return (draft.sign and draft.sign.phase) or draft.sign, draft.record.process

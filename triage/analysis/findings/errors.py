@@ -40,5 +40,12 @@ class Error:
     def message(self) -> str:
         return "\n".join(text for _, text in self.lines if text)
 
+    @property
+    def statement(self) -> str:
+        """What failed, for an exception that has no message."""
+        if not self.frames or len(code := self.frames[-1].code or "") < len("f(x)"):
+            return ""
+        return f"{code} (in {self.frames[-1].function})" if code.startswith("raise") or code.endswith("(") else code
+
     def titled(self, message: str) -> str:
         return f"{self.type}: {message}".removesuffix(": ") if self.type else message

@@ -15,11 +15,15 @@ from triage.analysis.findings.streams import Stream
 from triage.analysis.lines.prefixes import Record
 from triage.analysis.lines.sift import Unread
 from triage.analysis.lines.syntax import TRACEBACK, Syntax, syntax_of
-from triage.analysis.lines.times import Moment, moment_of
+from triage.analysis.lines.times import Moment, in_zone, moment_of
 from triage.analysis.lines.worth import is_routine, read_alone
 
 _THROWN = re.compile(r"terminate called after throwing an instance of '(?P<type>[^']+)'")
 _ANNOUNCES_FAILURE = re.compile(r"(?i)fail|error|exception|unable|could not")
+# As `shard-3.log`, or as in the folders of torchrun's --log-dir. `tp8` is a launch's size, and names nothing.
+_NAMED_FILE = re.compile(
+    r"(?i)(?<![a-z])(?P<kind>rank|shard|worker|node)[-_. ]?(?P<number>\d{1,4})(?![\da-z])|attempt_\d+/(?P<folder>\d{1,4})/"
+)
 _CLOSING_WORDS_AT = 80
 _MAX_STREAMS = 2048
 _OPEN_STRETCHES = 16  # A traceback may go on while other processes start, but not for ever.
@@ -35,7 +39,8 @@ class Extractor:
         self._streams: dict[str, Stream] = {}
         self._dump: tuple[Draft, Dump] | None = None
         self._number = 0
-        self._stamp: str | None = None
+        self._stamped: Record | None = None
+        self._own_process = _process_named_by(file)
         self._latest: Moment | None = None
         self._is_relayed = False
         self._shown: set[tuple[Meaning, EngineName]] = set()  # In this stretch.
@@ -61,7 +66,7 @@ class Extractor:
 
     def _feed(self, record: Record) -> None:
         is_own, self._number = record.number != self._number and record.stands_alone, record.number
-        self._stamp = record.stamp or self._stamp
+        self._stamped = record if record.stamp else self._stamped
         self._passed += 1
         self.position = self._told + min(self._passed * _NEXT_TO_NOTHING, 0.5)
         stream = self._streams.get(record.stream) or self._new_stream(record.stream)
@@ -200,7 +205,9 @@ class Extractor:
 
     def _time_of(self, record: Record) -> Moment | None:
         """Its own stamp or the one before; but a dead child's output may be replayed, with older stamps inside."""
-        time = moment_of(self._stamp) if self._stamp else None
+        time = moment_of(self._stamped.stamp or "") if self._stamped else None
+        if time and self._stamped and self._stamped.carried:
+            time = in_zone(time, moment_of(self._stamped.carried))
         if not self._is_relayed:
             return time
         if time and (not self._latest or time.since(self._latest) > 0):
@@ -214,6 +221,8 @@ class Extractor:
         if (stretch := self.collector.begin(meaning)) != before:
             self._shown.clear()
             self._processes.clear()
+        if self._own_process and not record.process:
+            record = replace(record, process=self._own_process[0], rank=self._own_process[1])
         tally = _tally(record, self.position, time)
         if unread := self._unread.get(record.number):
             for name, line in unread.by_process.items():
@@ -223,6 +232,13 @@ class Extractor:
                     tally.add(_tally(other, 0, None, count=0))
             tally.count += unread.count
         return Draft(meaning, record, self.position, time, stretch, tally, record.number)
+
+
+def _process_named_by(file: str) -> tuple[str, int | None] | None:
+    if not (found := _NAMED_FILE.search(file)):
+        return None
+    kind, number = (found["kind"] or "rank").lower(), int(found["number"] or found["folder"])
+    return f"{kind} {number}", None if kind == "node" else number
 
 
 def _tally(record: Record, order: float, time: Moment | None, count: int = 1) -> Tally:

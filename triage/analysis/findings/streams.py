@@ -115,8 +115,8 @@ class Stream:
 
     def take_native_line(self, record: Record, line: Syntax) -> bool:
         """Native stacks list the innermost frame first."""
-        if line.is_native_filler:
-            self._other_thread = line.text.startswith("Thread 0x") if "hread 0x" in line.text else self._other_thread
+        if line.is_native_filler and (not line.hits or self._is_crashing):
+            self._other_thread = line.text.startswith("Thread ") if "hread " in line.text[:15] else self._other_thread
             return True
         if not line.native_frame:
             return False
@@ -124,6 +124,10 @@ class Stream:
             frames.insert(0, Frame(*line.native_frame, record.number))
             self._single.draft.end_line = record.number
         return True
+
+    @property
+    def _is_crashing(self) -> bool:
+        return bool(self._single and self._single.draft.meaning in (Meaning.EXIT, Meaning.CRASH, Meaning.CAUSE))
 
     def take_continuation(self, record: Record, text: str, *, own_error: bool) -> bool:
         if not self._open:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from triage.analysis.catalog import Meaning, Profile
 from triage.analysis.diagnosis import Engine, Location
 from triage.analysis.errors import UnreadableLog
-from triage.analysis.facts import Facts, Launch, RunFacts
+from triage.analysis.facts import Facts, Failure, Launch, RunFacts
 from triage.analysis.findings import Reading
 from triage.analysis.findings.finding import Finding
 from triage.analysis.incident.engine import engines_of
@@ -18,8 +18,9 @@ from triage.analysis.incident.next_steps import next_steps
 from triage.analysis.incident.phases import phase_reached
 from triage.analysis.incident.runs import Placed, RawRun, recent, split_runs
 from triage.analysis.incident.setup import Values, choose_launch, fill_setup, machine_values
-from triage.analysis.incident.timeline import Timeline
+from triage.analysis.incident.timeline import Timeline, is_script
 from triage.analysis.incident.verdict import Verdict, judge
+from triage.analysis.lines.prefixes import rank_in
 from triage.analysis.lines.repeats import MAX_RUNS
 
 _MAX_INDEPENDENT = 10
@@ -65,7 +66,7 @@ def _add_run(
     facts: Facts, raw: RawRun, start: Location, end: float, profile: Profile, machine: Values
 ) -> list[Listing]:
     raw.findings = [_as_engine_means_it(one, profile) for one in raw.findings if one.meaning.is_listed]
-    verdict = judge(Timeline(raw.findings, end))
+    verdict = judge(timeline := Timeline(raw.findings, end))
     root = verdict.root
     run = RunFacts(verdict.outcome, start, phase_reached(raw.findings, root), Engine(profile.name))
     launched = choose_launch(raw, root)
@@ -75,13 +76,35 @@ def _add_run(
     run.statements = to_statements(raw.findings, verdict)
     listed = listings(_fold_into_root(raw.findings, verdict), launched, verdict, len(facts.runs))
     if root:
-        run.failure = to_failure(root, verdict.symptom_only, verdict.explained)
-        run.fingerprint = fingerprint(profile.name, root, run.phase)
+        run.failure = _failure(root, verdict, timeline)
+        run.fingerprint = fingerprint(run, run.failure)
     run.next_steps = next_steps(verdict, run.phase, profile)
     independent = [one.finding for one in listed if one.finding and one.is_worth_a_warning]
     run.independent = [to_failure(finding, False, []) for finding in independent[-_MAX_INDEPENDENT:]]
+    earlier = next((one for one in facts.runs if one.failure), None)
+    if earlier and root and root.sign and root.sign.of_job and not timeline.all(Meaning.CAUSE):
+        run = replace(earlier, start=start)  # The job's last word is about the launch that failed in it.
     facts.runs.append(run)
     return listed
+
+
+def _failure(root: Finding, verdict: Verdict, timeline: Timeline) -> Failure:
+    dump = (
+        timeline.last(Meaning.STACK) if root.meaning is Meaning.TIMEOUT else None
+    )  # It shows where the process waited.
+    failure = to_failure(root, verdict.symptom_only, [*filter(None, [dump]), *verdict.explained])
+    cause = failure.cause
+    if root.error and not cause.message:
+        cause.message = root.error.statement
+    if cause.category == "engine-bug" and is_script(root):
+        cause.category = "unknown"
+    if timeline.blamed_rank in cause.ranks:
+        cause.process = next(
+            (one for one in root.tally.processes if rank_in(one) == timeline.blamed_rank), cause.process
+        )
+    elif not root.time and len({one.file for one in timeline.errors if says_the_same(one, root)}) > 1:
+        cause.process = None  # Nothing says which was first.
+    return failure
 
 
 def _as_engine_means_it(finding: Finding, profile: Profile) -> Finding:

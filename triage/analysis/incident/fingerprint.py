@@ -1,61 +1,38 @@
-"""The stable words of an error, and the fingerprint made from them."""
+"""The stable words of an error, and the fingerprint made from them. fixtures/catalog/grouping.yaml says how."""
 
 import hashlib
 import re
 from functools import lru_cache
 
-from triage.analysis.diagnosis import EngineName, Phase
+from triage.analysis.catalog import engine_of_path
+from triage.analysis.catalog.files import catalog_data
+from triage.analysis.facts import Failure, RunFacts
+from triage.analysis.findings.errors import Error
 from triage.analysis.findings.finding import Finding
+from triage.analysis.findings.sense import sense_of
 
-_CODE = (
-    r"(?:signal|[Ee]rror|[Ee]rrno|code|status|exitcode|Xid \(\)|Response|capability|cuda|HTTP)"
-    r"(?: is)?[ :=>\[(]+-?\d+(?:\.\d+)?"
-    r"|\b[45]\d\d (?=Client|Server)"
-)
-_VARIABLE = (
-    (r"\(Request ID: [^)]*\)|\[(?:Rank|PG|rank)[^\]]*\]|(?<=WorkNCCL)\(.*\)|(?<=Xid )\([^)]*\)", "()"),
-    (r"\.? Did you mean.*| \(most likely due.*|(?:Supported|Available) (?:architectures|models|types).*|\[type=.*", ""),
-    (r"^.*?(?=NCCL WARN|Assertion [`'].*' failed|Assertion `.*` failed|Caught signal)", ""),
-    (r"^\S+[:(]\d+(?::\d+|\)):(?= (?:fatal )?error)|\bpid=\d+, name=\S+|process\.(?:name|cmdline).*", ""),
-    (
-        r"\w+://\S+|\b(?:\d{1,3}\.){3}\d{1,3}\b|\b[0-9a-f]{8}(?:-[0-9a-f]{4,12}){4}\b"
-        r"|\b0x[0-9a-fA-F]+|\b[0-9a-f]{12,}\b",
-        " ",
-    ),
-    # Of a path only the name of a library or a header is part of the failure.
-    (
-        r"(?:[A-Z]:\\|~|\.{0,2}/|(?<![\w/])[\w.-]+/)[\w./\\@+~=-]*?(?:(?<=[/\\])([\w+-]+\.(?:so[\d.]*"
-        r"|h|dll)))?(?![\w./\\@+~=-])",
-        r" \1 ",
-    ),
-    (r"(?<=host=)'[^']*'|(?<= ON )\S+ CANCELLED AT \S+|(?<=srun: error: )\S+: tasks? [\d,-]+", " "),
-    (r"\.cpython-\d+[\w-]*|\b(?:on|ON|host|node|error:) [a-z][\w.-]*\d[\w.-]*", " "),
-)
-_NUMBER = re.compile(rf"(?P<code>{_CODE})|(?<!\w)(?<!\.so\.)-?\d[\d.,]*(?: ?(?:[KMGT]i?B|bytes|ms|s)\b)?")
-_OUT_OF_MEMORY = re.compile(r"(?:CUDA|HIP|NPU|XPU)(?: error:)? out of memory")
-_NEEDS_PHASE = re.compile(r"out of memory|illegal memory access|device-side assert|^SIG[A-Z]+$|launch failure")
-_NEEDS_PLACE = re.compile(r"^(?:\S+ ){0,2}\S*$|NoneType|index out of range|^SIG(?:SEGV|ABRT|FPE)$")
-_PLUMBING = re.compile(r"/torch/(?:nn/modules|utils|_ops|_dynamo)|/(?:contextlib|threading|asyncio)|^<|^$")
+GENERATION = "v2:"
+_TABLE = catalog_data()["grouping"]
+_NUMBER = rf"(?P<code>{_TABLE['codes']})|(?<!\w)(?<!\.so\.)-?\d[\d.,]*(?: ?(?:[KMGT]i?B|bytes|ms|s)\b)?"
 # Accented letters go too: they are what a wrong encoding or a stray byte leaves.
 _NOT_LETTERS = re.compile(r"[^a-z0-9\u0400-\u04ff\u3040-\ud7af]+")
-_MAX_STABLE_CHARS, _HASHED_CHARS, _COMPARED_CHARS, _SHORTEST_QUOTE = 400, 140, 48, 12
+_READ_CHARS, _STABLE_CHARS, _HASHED_CHARS, _COMPARED_CHARS, _SHORTEST_QUOTE = 800, 400, 140, 48, 12
 
 
 @lru_cache(maxsize=2048)
-def _stable(text: str) -> str:
-    for pattern, replacement in _VARIABLE:
-        text = re.sub(pattern, replacement, text)
-    text = _NUMBER.sub(lambda found: found["code"] or "N", text)
-    return " ".join(text.split())[:_MAX_STABLE_CHARS]
+def normalised(text: str) -> str:
+    for normaliser in _TABLE["normalisers"]:
+        text = re.sub(normaliser["pattern"], normaliser.get("replacement", " "), text)
+    return " ".join(re.sub(_NUMBER, lambda found: found["code"] or "N", text).split())[:_STABLE_CHARS]
 
 
 def stable_text(finding: Finding) -> str:
-    """Without sizes, ids, paths and hosts, but with codes: signal 7 is not 9, CUDA error 802 is not 803."""
-    return _stable((finding.sense.gist if finding.error else finding.text)[:1500]) or _short_type(finding)
+    words = normalised((finding.sense.gist if finding.error else finding.text)[:_READ_CHARS])
+    return words or _short(finding.error.type if finding.error else None)
 
 
-def _short_type(finding: Finding) -> str:
-    return (finding.error.type or "").rpartition(".")[2] if finding.error else ""
+def _short(exception: str | None) -> str:
+    return (exception or "").rpartition(".")[2]
 
 
 @lru_cache(maxsize=2048)
@@ -71,15 +48,39 @@ def says_the_same(one: Finding, other: Finding) -> bool:
     return bool(short) and (short == long or (len(short) >= _SHORTEST_QUOTE and short[:_COMPARED_CHARS] in long))
 
 
-def fingerprint(engine: EngineName, root: Finding, phase: Phase | None) -> str:
-    words = stable_text(root)
-    if out_of_memory := _OUT_OF_MEMORY.search(words):
-        words = out_of_memory[0].replace(" error:", "")  # The advice that follows differs with PyTorch's version.
-    parts = [engine, _letters(words)[:_HASHED_CHARS], *dict.fromkeys(map(_letters, re.findall(_CODE, words)))]
-    if _NEEDS_PHASE.search(words):
-        parts.append(phase or "")
-    if _NEEDS_PLACE.search(words) and not out_of_memory:
+def grouped_by(run: RunFacts, failure: Failure) -> dict[str, str]:
+    """The parts of the fingerprint, by their names."""
+    words = failure.stable_text
+    opening = re.search(_TABLE["opening_only"], words)
+    parts = {"engine": run.engine.name, "words": opening[0].replace(" error:", "") if opening else words}
+    if not opening:
+        parts["codes"] = ", ".join(dict.fromkeys(re.findall(_TABLE["codes"], words)))
+    if re.search(_TABLE["by_phase"], words):
+        parts["phase"] = run.phase or ""
+    if re.search(_TABLE["by_place"], words) and not opening:
         # A wrapper quotes a message without its type, so only a message that says little gets the type.
-        function = next((frame.function for frame in reversed(root.frames) if not _PLUMBING.search(frame.path)), "")
-        parts += [_short_type(root), _letters(function)]
-    return "v1:" + hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]
+        parts |= {"exception": _short(failure.cause.type), "function": _function(failure.frames)}
+    return {name: value for name, value in parts.items() if value}
+
+
+def _function(frames: list[str]) -> str:
+    """The engine's innermost, or else any that is no plumbing. Many are called `forward`, so that gets its file."""
+    places = [frame.rpartition(" in ")[::2] for frame in reversed(frames)]
+    places = [(path, function) for path, function in places if not re.search(_TABLE["plumbing"], path)]
+    path, function = next((place for place in places if engine_of_path(place[0])), next(iter(places), ("", "")))
+    is_common = engine_of_path(path) and function in ("forward", "__init__", "__call__", "apply", "<module>")
+    return f"{path.rpartition('/')[2]} {function}" if is_common else function
+
+
+def fingerprint(run: RunFacts, failure: Failure) -> str:
+    parts = (f"{name} {_letters(value)[:_HASHED_CHARS]}" for name, value in grouped_by(run, failure).items())
+    return GENERATION + hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]
+
+
+def renew(run: RunFacts) -> None:
+    """For stored facts whose log is gone, so that the next such crash still joins their issue."""
+    if run.failure and not (run.fingerprint or "").startswith(GENERATION):
+        cause = run.failure.cause
+        gist = sense_of(Error(cause.type, list(enumerate(cause.message.split("\n")))), None).gist
+        run.failure.stable_text = normalised(gist[:_READ_CHARS]) or _short(cause.type)
+        run.fingerprint = fingerprint(run, run.failure)

@@ -9,12 +9,12 @@ import re
 from collections.abc import Callable
 from enum import IntEnum, auto
 
-from triage.analysis.catalog import Meaning
+from triage.analysis.catalog import Meaning, profile_of
 from triage.analysis.catalog.categories import has_trait
 from triage.analysis.findings.finding import Finding
 from triage.analysis.incident.fingerprint import says_the_same
 from triage.analysis.incident.steps import Contest, Step, Steps
-from triage.analysis.incident.timeline import NEARBY, Timeline, is_uncaught, passes_through
+from triage.analysis.incident.timeline import NEARBY, Timeline, enters_engine, is_script, is_uncaught, passes_through
 from triage.analysis.lines.syntax import LOUD_LEVELS, QUIET_LEVELS, SAYS_ERROR
 
 EXCUSES = Steps[Callable[[Timeline, Finding], object]]()
@@ -27,8 +27,6 @@ _REQUEST_HANDLER = re.compile(r"/(?:starlette|fastapi|uvicorn)/|/openai/(?:\w+/)
 _TEST_CODE = re.compile(r"/tests?/|/test_\w+\.py$|/(?:unittest|_pytest)/")
 _SIDE_PROGRAM = re.compile(r"/bin/(?:huggingface-cli|hf|pip3?|conda|wandb)$")
 _SIDE_THREAD = re.compile(r"/usage_lib\.py$")
-# After these lines the engine kills its own processes, so a SIGKILL says nothing about memory.
-_KILLS_ITS_OWN = re.compile(r"(?i)sigquit|Got fatal signal|Initialization failed|hit an exception")
 _RETRY_LINES, _SUSPECT_LINES = 5, 30
 _LAST_WORDS = 2  # A crash needs no earlier error, so only the lines right above it are suspected.
 # Loading a large model is slow, so waiting for that gets more time.
@@ -44,6 +42,12 @@ def planned_end(run: Timeline, error: Finding) -> object:
 def resolved(run: Timeline, error: Finding) -> object:
     until = error.sign and error.sign.until
     return until and any(re.search(until, one.text) for one in run.findings if one.order > error.last_order)
+
+
+@EXCUSES.step("Another line shows that it does no harm.", "harmless")
+def shown_harmless(run: Timeline, error: Finding) -> object:
+    patterns = (one.sign.explains for one in run.all(Meaning.HARMLESS) if one.sign and one.sign.explains)
+    return any(re.search(pattern, error.text) for pattern in patterns)
 
 
 @EXCUSES.step("The platform's verdict holds wherever it stands.")
@@ -67,9 +71,14 @@ def became_ready(run: Timeline, error: Finding) -> object:
     return run.ready and error.last_order < run.ready.order
 
 
+@EXCUSES.step("The job says that it failed, whatever became of the server.")
+def job_failed(run: Timeline, error: Finding) -> object:
+    return error.sign and error.sign.of_job
+
+
 @EXCUSES.step("The server had been asked to stop.", "harmless")
 def asked_to_stop(run: Timeline, error: Finding) -> object:
-    if not (stop := run.requested_stop):
+    if not (stop := run.requested_stop) or (run.was_up and error.phase == "launch"):  # That is of a later launch.
         return False
     if error.order <= stop.order:
         return run.came_with_the_signal(error, stop)
@@ -79,6 +88,11 @@ def asked_to_stop(run: Timeline, error: Finding) -> object:
 @EXCUSES.step("One request was rejected for its content.", "harmless")
 def rejected_request(run: Timeline, error: Finding) -> object:
     return error.meaning is Meaning.REQUEST and not is_uncaught(error)
+
+
+@EXCUSES.step("Only some requests failed.", "independent")
+def some_requests(run: Timeline, error: Finding) -> object:
+    return error.meaning is Meaning.UNSERVED and run.was_up and not (run.failing_requests or run.death)
 
 
 @EXCUSES.step("A process died of it.")
@@ -94,11 +108,12 @@ def caught(run: Timeline, error: Finding) -> object:
     return error.record.site is not None or run.causes_after(error) or (run.was_up and not run.death)
 
 
-@EXCUSES.step("It comes from another command than the server.", "independent")
+@EXCUSES.step("It comes from another program or thread than the server.", "independent")
 def side_job(run: Timeline, error: Finding) -> object:
     if not error.frames or passes_through(error, _SIDE_THREAD):
         return error.frames
-    program = error.frames[0].path
+    if (program := error.frames[0].path).endswith("/multiprocessing/resource_tracker.py"):
+        return True
     return _SIDE_PROGRAM.search(program) and any(
         other.frames and other.frames[0].path != program for other in run.causes_after(error)
     )
@@ -120,6 +135,11 @@ def served_after(run: Timeline, error: Finding) -> object:
 def answered_4xx(run: Timeline, error: Finding) -> object:
     is_answered = run.rejected and run.rejected.last_order > error.last_order
     return not run.death and is_answered and passes_through(error, _REQUEST_HANDLER)
+
+
+@EXCUSES.step("Every request after it fails.")
+def requests_fail(run: Timeline, error: Finding) -> object:
+    return run.failing_requests and error.meaning is not Meaning.ECHO
 
 
 @EXCUSES.step("It comes from a test that runs beside the server.", "independent")
@@ -145,7 +165,7 @@ def launch_went_on(run: Timeline, error: Finding) -> object:
 
 def proves_failure(run: Timeline, error: Finding) -> bool:
     """A line that only looks like an error must be loud, or name a kind of failure, or end the log: two of three."""
-    if error.meaning is not Meaning.LOGGED:
+    if error.meaning is not Meaning.LOGGED or run.failing_requests:
         return True
     is_loud = error.record.level in LOUD_LEVELS or SAYS_ERROR.match(error.text) or (error.error and error.error.type)
     is_described, since = error.category != "unknown", run.end - error.last_order
@@ -163,9 +183,23 @@ def stuck(run: Timeline) -> Finding | None:
     return next((one for one in run.all(Meaning.WAITING) if one.last_order > run.last_progress and is_stuck(one)), None)
 
 
+@ENDINGS.step("Every request fails, up to the end of the log.")
+def only_failures(run: Timeline) -> Finding | None:
+    return run.failing_requests
+
+
 @ENDINGS.step("The server was stopped before it was ready.")
 def stopped_early(run: Timeline) -> Finding | None:
-    return run.stop if run.stop and not run.was_up and (run.last_progress >= 0 or run.stop.frames) else None
+    if not (stop := run.stop) or run.was_up or (stop.sign and stop.sign.by_owner):
+        return None
+    return stop if run.last_progress >= 0 or stop.frames else None
+
+
+@ENDINGS.step("The log ends at a step that takes only moments, so the launch hangs there.")
+def hangs(run: Timeline) -> Finding | None:
+    facts = (one for one in run.findings if one.meaning.is_fact and not one.meaning.is_dump)
+    last = max(facts, key=lambda one: one.last_order, default=None)
+    return last if last and last.sign and last.sign.brief and not (run.stop or run.was_up) else None
 
 
 class Says(IntEnum):
@@ -176,17 +210,21 @@ class Says(IntEnum):
     DESCRIBED = auto()  # Another error line whose words give a category.
     CRASH = auto()
     HINT = auto()  # A time-out, a SIGKILL, or any other error line just before the death.
+    STACK = auto()
     DESCRIBED_ECHO = auto()
     RAISED_WRAPPER = auto()
     WRAPPER = auto()
     ECHO = auto()
     ANNOUNCEMENT = auto()
+    JOB = auto()
 
 
 _SAYS = {
     Meaning.CAUSE: Says.CAUSE,
     Meaning.REQUEST: Says.CAUSE,
     Meaning.QUOTED: Says.QUOTED,
+    Meaning.UNSERVED: Says.DESCRIBED,
+    Meaning.STACK: Says.STACK,
     Meaning.CRASH: Says.CRASH,
     Meaning.KILL: Says.HINT,
     Meaning.TIMEOUT: Says.HINT,
@@ -199,16 +237,45 @@ def _says(contest: Contest, error: Finding) -> Says:
         until_death = death.order - error.last_order if death else 0
         if death and error.order > death.order and abs(until_death) >= NEARBY:
             return Says.ECHO
+        if death and death.meaning is Meaning.CRASH and death.frames and has_trait(error.category, "aftermath"):
+            return Says.HINT  # A stack shows where it crashed; a complaint that it got past shows less.
         return Says.DESCRIBED if error.category != "unknown" else Says.HINT if 0 <= until_death < NEARBY else Says.ECHO
     if error.meaning is Meaning.KILL:
-        earlier = (one for one in contest.live if one.order < error.order and one.meaning is Meaning.WRAPPER)
-        return Says.ECHO if any(_KILLS_ITS_OWN.search(one.text) for one in earlier) else Says.HINT
+        # A job may print the server's log only after the shell has reported its death.
+        kills = (one for one in contest.run.errors if one.sign and one.sign.kills_tree)
+        return Says.ECHO if any(one.order < error.order or not error.signed_by for one in kills) else Says.HINT
+    if error.sign and error.sign.of_job and error.meaning.is_vague:
+        return Says.JOB
     if error.meaning is Meaning.WRAPPER:
         is_raised = error.error and error.error.type
         return Says.RAISED_WRAPPER if is_raised else Says.ANNOUNCEMENT if error.text.endswith(":") else Says.WRAPPER
     if error.meaning is Meaning.ECHO and error.category in ("distributed", "build"):
         return Says.DESCRIBED_ECHO
     return _SAYS.get(error.meaning, Says.ECHO)
+
+
+@PREFERENCES.step("The launcher names another rank as the first to fail.")
+def blamed_rank(contest: Contest) -> list[Finding]:
+    if (rank := contest.run.blamed_rank) is None:
+        return []
+    own = [error for error in contest.leaders if rank in error.tally.ranks or not error.tally.ranks]
+    has_reason = any(not error.meaning.is_vague and error.meaning is not Meaning.LOGGED for error in own)
+    return own if has_reason else []  # Otherwise that rank's log is missing.
+
+
+@PREFERENCES.step("A script that runs after the server has failed fails because of that.")
+def servers_own(contest: Contest) -> list[Finding]:
+    def is_servers(error: Finding) -> bool:
+        return enters_engine(error) or (
+            error.fatal and not profile_of(error.signed_by).is_launcher and bool(error.signed_by)
+        )
+
+    first = next((error for error in contest.leaders if is_servers(error)), None)
+    return [
+        one
+        for one in contest.leaders
+        if not (first and one.order > first.order and is_script(one) and not one.record.stream)
+    ]
 
 
 @PREFERENCES.step(
@@ -218,6 +285,14 @@ def says_most(contest: Contest) -> list[Finding]:
     says = {error: _says(contest, error) for error in contest.leaders}
     most = min(says.values())
     return [error for error in contest.leaders if says[error] is most]
+
+
+@PREFERENCES.step("Nothing shows which of the files' errors came first, so this is only one of them.")
+def no_order(contest: Contest) -> list[Finding]:
+    firsts = list({error.file: error for error in reversed(contest.leaders)}.values())
+    if len(firsts) < 2 or all(error.time for error in firsts):
+        return []
+    return [min(firsts, key=lambda error: (has_trait(error.category, "aftermath"), error.file))]
 
 
 @PREFERENCES.step("Of errors that say as much, the first wins: the others are likely to follow from it.")
@@ -234,7 +309,10 @@ def aftermath(contest: Contest) -> list[Finding]:
     leader = contest.leader
     if not has_trait(leader.category, "aftermath") or _says(contest, leader) >= Says.CRASH:
         return []
-    earlier = (error for error in contest.live if error.order < leader.order and error.meaning is not Meaning.LOGGED)
+    earlier = [one for one in contest.live if one.order < leader.order and one.meaning is not Meaning.LOGGED]
+    if enters_engine(leader) and has_trait(leader.category, "blank"):
+        # Children whose parent was killed lose their pipes, and no more: this was printed from the server's own log.
+        earlier = [one for one in earlier if one.meaning is not Meaning.KILL or one.signed_by]
     return [error for error in earlier if _says(contest, error) in (Says.CRASH, Says.HINT)][:1]
 
 

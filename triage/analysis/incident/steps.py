@@ -7,7 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from triage.analysis.diagnosis import Role
 from triage.analysis.findings.finding import Finding
-from triage.analysis.incident.timeline import Timeline
+from triage.analysis.incident.timeline import Timeline, is_uncaught
 
 F = TypeVar("F", bound=Callable[..., object])
 
@@ -40,7 +40,7 @@ class Contest:
 
     @cached_property
     def death(self) -> Finding | None:
-        return next((error for error in self.live if error.fatal), None)
+        return next((error for error in self.live if error.fatal or is_uncaught(error)), None)
 
     @property
     def leader(self) -> Finding:

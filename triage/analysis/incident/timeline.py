@@ -3,13 +3,13 @@
 import re
 from functools import cached_property
 
-from triage.analysis.catalog import Meaning, profile_of
+from triage.analysis.catalog import Meaning, engine_of_path, profile_of
 from triage.analysis.findings.finding import Finding
 from triage.analysis.incident.phases import PHASES
 
 NEARBY = 150  # Lines that tell something.
 _ENTRY_FUNCTIONS = ("<module>", "", "_run_module_as_main", "_bootstrap", "_bootstrap_inner")
-_STOP_SECONDS = 5
+_STOP_SECONDS, _FAILED_REQUESTS = 5, 3
 
 
 class Timeline:
@@ -19,7 +19,7 @@ class Timeline:
         self.death = next((error for error in self.errors if error.fatal), None)
         self.start = next(iter(self.all(Meaning.START)), None)
         self.ready, self.rejected = self.last(Meaning.READY), self.last(Meaning.REJECTED)
-        self.was_up = bool(self.ready) or any(finding.meaning.is_traffic for finding in findings)
+        self.was_up = bool(self.ready) or any(one.meaning.is_traffic for one in findings)
         self.stop = next((one for one in findings if one.meaning is Meaning.STOP or self.is_planned_end(one)), None)
         # Streams that were under way still answer 200 after the engine has died.
         served = (one for one in self.all(Meaning.SERVED) if not self.death or one.order < self.death.order)
@@ -46,6 +46,22 @@ class Timeline:
 
     def causes_after(self, error: Finding) -> list[Finding]:
         return [other for other in self.all(Meaning.CAUSE) if other.order > error.last_order]
+
+    @cached_property
+    def failing_requests(self) -> Finding | None:
+        """Several in a row, up to the end or a requested stop, with no success after them."""
+        since, until = max(self.served, self.ready.order if self.ready else -1), self.requested_stop
+        for one in (*self.all(Meaning.UNSERVED), *self.all(Meaning.FAILED)):
+            requests = one.tally.count // max(1, len(one.tally.ranks))
+            if one.last_order > since and requests >= _FAILED_REQUESTS and not (until and one.order > until.order):
+                return one
+        return None
+
+    @cached_property
+    def blamed_rank(self) -> int | None:
+        """The one that a launcher names as the first to fail. Its summary comes last, and knows all nodes."""
+        blaming = [one for one in self.findings if one.sign and one.sign.blames]
+        return int(max(blaming, key=lambda one: one.last_order).sense.subject or 0) if blaming else None
 
     @cached_property
     def last_progress(self) -> float:
@@ -82,6 +98,8 @@ class Timeline:
         """It reaches all processes at once, and the one that logs it need not be the first to write."""
         if not (self.was_up and error.meaning.is_vague) or profile_of(error.signed_by).stops_children:
             return False
+        if stop.sign and stop.sign.relayed:
+            return False
         if stop.sense.gist == "SIGTERM" and not stop.text.startswith(("Subprocess", "crashed")):
             return False  # An exit code of -15 may be the parent's own clean-up.
         if error.time and stop.time and stop.time.since(error.time) > _STOP_SECONDS:
@@ -93,6 +111,16 @@ def is_uncaught(error: Finding) -> bool:
     """Printed by the interpreter as the process ended, not by a logger."""
     frames = error.chain[-1].frames if error.chain else []
     return error.record.site is None and bool(frames) and frames[0].function in _ENTRY_FUNCTIONS
+
+
+def enters_engine(error: Finding) -> bool:
+    engines = (engine_of_path(frame.path) for one in error.chain for frame in one.frames)
+    return any(name and not profile_of(name).is_launcher for name in engines)
+
+
+def is_script(error: Finding) -> bool:
+    """A whole traceback, from the top of a program, that never enters an engine."""
+    return is_uncaught(error) and not enters_engine(error) and not any(frame.code == "..." for frame in error.frames)
 
 
 def passes_through(error: Finding, paths: re.Pattern[str]) -> bool:

@@ -25,7 +25,7 @@ class Verdict:
         if not root or not root.error:
             return bool(root)
         is_bare_crash = root.meaning is Meaning.CRASH and not root.frames
-        return root.meaning.is_vague or root.meaning in (Meaning.KILL, Meaning.STOP) or is_bare_crash
+        return root.meaning.is_vague or root.meaning in (Meaning.KILL, Meaning.STOP, Meaning.STACK) or is_bare_crash
 
 
 def judge(run: Timeline) -> Verdict:

@@ -24,6 +24,7 @@ class Record:
     process: str | None = None
     rank: int | None = None
     engine: EngineName | None = None  # By its format.
+    carried: str | None = None  # The stamp that a runtime or a collector gave it.
     named_engine: EngineName | None = None  # By the name of its container, unit or process: weaker.
 
     @property
@@ -49,7 +50,7 @@ _LEVELS = {
     "C": "CRITICAL",
 }  # fmt: skip
 _LEVEL = r"(?P<level>DEBUG|INFO|WARNING|WARN|ERROR|CRITICAL|FATAL)"
-_SITE = r"(?P<site>\[?[\w./-]+\.\w{1,3}: ?\d+\]?:?(?: -{1,2})? |[\w.]+:[\w<>]*:\d+ - |std(?:err|out) \| |[\w.]+ [-|] )"
+_SITE = r"(?P<site>\[?[\w./-]+\.\w{1,3}:(?: |[\w<>]+\(\):)?\d+\]?:?(?: -{1,2})? |[\w.]+:[\w<>]*:\d+ - |std(?:err|out) \| |[\w.]+ [-|] )"
 
 _TAG = re.compile(
     r" ?(?:\((?P<name>[A-Za-z_][\w:.#-]*(?: [\w.=-]+)?) pid=(?P<pid>\d+)(?:, ip=[\w.:]+)?\)"
@@ -60,15 +61,16 @@ _COMMON_FORMATS = (
     # glog and c10, with or without the year and the thread.
     r"\[?(?P<level>[IWEF])(?:\d{4})??(?P<time>\d{4} \d\d:\d\d:\d\d)\.\d+ +(?:\d+ )?(?P<site>\S+:\d+)\] ?",
     r"\[(?P<level>[IWEF])(?:\d{3} [\d:.]+)? (?P<site>\S+:\d+)\] ?",
-    r"\[?(?P<time>\d{4}[-/]\d\d[-/]\d\d[ T]\d\d:\d\d:\d\d(?:[.,]\d+)?)(?:Z|[+-]\d\d:?\d\d| UTC)?\]?:?(?:[ \t]|$|(?=\[))"
-    rf"(?: *(?:[-|] )?(?:[\w.]+(?: -|:) )?\[?{_LEVEL}\]?(?: *[-|:] ?| |$){_SITE}?|"
+    r"\[?(?P<time>\d{4}[-/]\d\d[-/]\d\d[ T]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d| UTC)?)\]?:?(?:[ \t]|$|(?=\[))"
+    rf"(?: *(?:[-|] )?(?:[\w.]+(?: -|:) |\d+ [\w.]+ )?\[?{_LEVEL}\]?(?: *[-|:] ?| |$){_SITE}?|"
     rf"(?P<letter>[IWEF]) \S+:\d+\] |\w+\.go:\d+: )?",
     rf" ?\[?{_LEVEL}(?:\]:? ?|:(?P<site>[a-z_][\w.]*:)? *| - | (?=\d{{4}}-|[\w.]+: ))",
     # What is left of vLLM's prefix when a paste begins inside it.
-    r"(?:[\d: -]+ )?\[(?P<site>\w+\.py:\d+)\] ?",
+    rf"(?:[\d: -]+ |{_LEVEL} +)?\[(?P<site>\w+\.py:\d+)\] ?",
+    r"E {3,}(?=[\w.]+(?:Error|Exception)\b)",  # pytest
 )
 _SUFFIX = re.compile(r"(?:^|\s+)m?rank=(?P<rank>\d+)$| \[repeated \d+x across cluster\].*$")
-_RANK = re.compile(r"(?:TP|rank[= ]?|RANK )(\d+)")
+_RANK = re.compile(r"(?:TP|rank[= ]?|RANK |shard |worker )(\d+)")
 _LEAD = re.compile(r"(?P<lead>\S.{2,120}?[\]:|)>\t]) {1,3}File \"[^\"]+\", line \d+, in \S+$")
 # An engine's own prefix behind one that no format knows, or behind a part of its own that was cut off.
 _INNER_PREFIX = re.compile(
@@ -123,7 +125,9 @@ class PrefixReader:
         return start if is_plain else None
 
     def _read(self, line: Line) -> Record:
-        record = Record(line.number, line.text.rstrip(), line.text, stamp=line.time, level=line.level)
+        record = Record(
+            line.number, line.text.rstrip(), line.text, stamp=line.time, level=line.level, carried=line.time
+        )
         if record.text.startswith("  "):
             self._dedent(record)
         elif record.text:
@@ -144,7 +148,7 @@ class PrefixReader:
         if ("`" in record.text or "**" in record.text) and (markup := _MARKUP.match(record.text)):
             record.text = markup["inside"]
         if record.process and record.rank is None:
-            record.rank = _rank_in(record.process)
+            record.rank = rank_in(record.process)
         return record
 
     def _apply_logger(self, record: Record, line: Line, logger: str) -> None:
@@ -195,7 +199,7 @@ def _prefix_of(text: str, *, may_be_inside: bool) -> _Prefix | None:
 
 
 @lru_cache(maxsize=1024)
-def _rank_in(process: str) -> int | None:
+def rank_in(process: str) -> int | None:
     return int(rank[1][:6]) if (rank := _RANK.search(process)) else None
 
 

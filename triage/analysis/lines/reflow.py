@@ -26,6 +26,8 @@ _ONLY_PREFIXES = re.compile(rf"(?:{_TAG}|\[rank\d+\]: ?|(?:{_LOG_PREFIX})(?:\[?[
 _FLATTENED = re.compile(rf"most recent call last\): *\S.*File \"|\", line \d+, in \S+.*(?:File \"|{_EXCEPTION})")
 _PROGRESS = re.compile(r"(?:\d%\||it/s|s/it|B/s\]|^\.{3,}|^\^C)")
 _PROMPT = re.compile(r"prompt[:=] ?['\"]")
+_RAISED = re.compile(_EXCEPTION)
+_TYPED_BEFORE = re.compile(r"\^C|\.{4,}(?=\S*: line \d)")  # Ctrl-C, or the dots of a script that waits.
 _LINE_START = re.compile(rf"\s*(?:{_LOG_PREFIX}|{_TAG}|File \"|Traceback |{_EXCEPTION}|\[rank|\$ |\{{\")")
 _LONGEST_PLAIN_LINE, _NARROWEST_TERMINAL, _WIDEST_LINE_BYTES, _WRAPS_SAMPLED = 60, 78, 2000, 100
 
@@ -48,7 +50,7 @@ def split_glued(lines: Iterable[Line]) -> Iterator[Line]:
             yield replace(line, text=text[: inner.start()])
             yield replace(line, text=text[inner.start() :])
         else:
-            yield replace(line, text=text[2:]) if text.startswith("^C") else line
+            yield replace(line, text=text[lead.end() :]) if (lead := _TYPED_BEFORE.match(text)) else line
 
 
 def _is_flattened(text: str) -> bool:
@@ -76,7 +78,10 @@ def _has_progress(text: str) -> re.Match[str] | None:
 
 def is_prompt(text: str) -> bool:
     head = text[:300]
-    return "Received request " in head or ": obj=" in head or ("prompt" in head and bool(_PROMPT.search(head)))
+    if "Received request " in head or ": obj=" in head:
+        return True
+    found = _PROMPT.search(head) if "prompt" in head else None
+    return bool(found and not _RAISED.search(head, 0, found.start()))  # An error may speak of a prompt too.
 
 
 def _pieces(line: Line) -> Iterator[Line]:

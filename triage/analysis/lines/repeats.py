@@ -90,6 +90,8 @@ class Repeats:
                 self._has_death = passage.part is not Part.TURN
             if passage.first[3].part > Part.GOES_ON and passage.part < Part.FACT:
                 _, line, _, verdict = passage.first
+                if verdict.by_number is not None and verdict.by_number[line[verdict.number]] >= Worth.FACT:
+                    continue
                 key = line[verdict.number], hash(tuple([shape for _, _, shape, _ in passage.outline]))
                 if earlier := latest.get(key):
                     passed.update(earlier.indexes)

@@ -61,11 +61,13 @@ _NATIVE_FRAMES = (
     re.compile(r"\d+ +0x[0-9a-f]{8,} +(?P<function>[\w:?]+)\(\) +(?P<path>\S+)"),
     re.compile(r"(?:#?\d+:? +|@ +|\[ *\d+\] +)(?:0x[0-9a-f]{8,}|/\S+\()(?: in)? *(?P<function>[\w:]*)(?P<path>)"),
     re.compile(r"\d+: +(?P<function>[\w<>]+::\S+)(?P<path>)"),
+    re.compile(r"(?P<function>[\w<>.]+) \((?P<path>[\w./<>-]+):(?P<number>\d{1,9})\)$"),  # py-spy
+    re.compile(r"(?P<path>/\S+\.so[\d.]*)\((?P<function>\w*)\+0x\w+\) ?\[0x"),  # glibc
     re.compile(r"(?P<path>/\S+\.(?:go|s)):(?P<number>\d{1,9})(?P<function>)(?: \+0x|$)"),
 )
-MAY_BE_NATIVE = re.compile(r"File |frame #|[#@/\d]|\[ *\d+\] ")
+MAY_BE_NATIVE = re.compile(r"File |frame #|[#@/\d]|\[ *\d+\] |[\w<>.]++ \(")
 _NATIVE_FILLER = re.compile(
-    r"(?:Current t|T)hread 0x|\(most recent call first\)|Exception raised from "
+    r"(?:Current t|T)hread 0x|Thread \d+ \((?:idle|active)|\(most recent call first\)|Exception raised from "
     r"|<omitting python frames>|<no Python frame>"
     r"|Extension modules: |={3,} backtrace|stack backtrace:|goroutine \d+ |PC[=:]|signal arrived during|note: run with "
     r"|Stack \(most recent call first\)"

@@ -10,7 +10,7 @@ _STAMP = re.compile(
     r"(?P<clock>\d\d:\d\d:\d\d)(?:[.,](?P<fraction>\d{1,6})\d*)?(?P<zone> ?(?:Z|UTC|[+-]\d\d:?\d\d))?"
 )
 _LEAP_YEAR = datetime(2000, 1, 1)
-_YEAR = 366 * 86400
+_YEAR, _ZONE_STEP = 366 * 86400, 900
 
 
 class Moment(NamedTuple):
@@ -44,3 +44,12 @@ def _offset(zone: str | None) -> int | None:
         return None
     zone = zone.strip()
     return int(f"{zone[0]}1") * (int(zone[1:3]) * 3600 + int(zone[-2:]) * 60) if zone[0] in "+-" else 0
+
+
+def in_zone(moment: Moment, carried: Moment | None) -> Moment:
+    """An engine's stamp with the zone that a collector's stamp on the same line shows it to have."""
+    if moment.offset is not None or not carried or carried.offset is None:
+        return moment
+    offset = moment.since(carried) + carried.offset
+    zone = round(offset / _ZONE_STEP) * _ZONE_STEP
+    return moment._replace(offset=zone) if abs(offset - zone) < 120 and abs(zone) <= 14 * 3600 else moment

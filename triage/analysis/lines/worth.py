@@ -223,7 +223,12 @@ def _part_of(record: Record, worth: Worth) -> Part:
     if any(meaning.is_turn for meaning in meanings):
         return Part.TURN
     has_values = any(sign.meaning.is_fact and sign.regex.groupindex and not sign.routine for sign, _ in line.hits)
-    if has_values or meanings & _NEVER_REPEATS or line.may_have_a_sign_by_its_digits:
+    if (
+        has_values
+        or any(sign.blames for sign, _ in line.hits)
+        or meanings & _NEVER_REPEATS
+        or line.may_have_a_sign_by_its_digits
+    ):
         return Part.FACT
     if Meaning.WRAPPER in meanings:
         return Part.DEATH
@@ -244,8 +249,8 @@ def _beats_in(records: list[Record]) -> list[tuple[Sign, str | None]]:
 
 
 def _code_of(signs: list[Sign], worth: Worth) -> int:
-    if not signs:
-        return worth
+    if not signs or any(sign.meaning is Meaning.FAILED for sign in signs):  # Each of those counts.
+        return Worth.FACT if signs else worth
     kind = _beats.setdefault(frozenset((sign.meaning, sign.engine, sign.phase) for sign in signs), len(_beats))
     return min(BEATS.start + 2 * kind + (worth is Worth.PLAIN), Worth.FACT)
 
