@@ -1,6 +1,10 @@
+import re
+
 import pytest
 
 from tests.analysis.logs import VLLM_START, VLLM_WRAPPER, run_of, traceback
+from triage.analysis.catalog.files import catalog_data
+from triage.analysis.incident.fingerprint import normalised
 
 OUT_OF_MEMORY = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB. GPU 0 has 1.1 GiB free."
 TIMEOUT = (
@@ -10,6 +14,9 @@ TIMEOUT = (
 KILLED = (
     "2025-06-17T16:20:29.204518Z ERROR text_generation_launcher: Shard process was signaled to shutdown with signal {}"
 )
+
+MISSING = "FileNotFoundError: [Errno 2] No such file or directory: '{}'"
+MISMATCH = "RuntimeError: The size of tensor a (8) must match the size of tensor b (4) at non-singleton dimension 0"
 
 SAME = {
     "sizes and advice": (
@@ -21,6 +28,31 @@ SAME = {
     "home folder": (
         traceback("PermissionError: [Errno 13] Permission denied: '/home/ines/.cache/models'"),
         traceback("PermissionError: [Errno 13] Permission denied: '/Users/tomas/hub'"),
+    ),
+    **{
+        name: tuple(traceback(message.format(value)) for value in values)
+        for name, (message, *values) in {
+            "pod in a connect timeout": (
+                "torch.distributed.DistNetworkError: The client socket has timed out after 600s while trying to "
+                "connect to ({}, 29500).",
+                "chat-leader-abcde.serving",
+                "llm-7d9c6b8f5d-x2kqp",
+            ),
+            "pod in a sentence": (
+                "RuntimeError: {} has left the group",
+                "chat-5f7b9c8d6-zzx4q",
+                "llm-7d9c6b8f5d-x2kqp",
+            ),
+            "peer": ("RuntimeError: Read from {} was cut short", "heron.lab:4100", "egret-b:41562"),
+            "IPv6": ("RuntimeError: Read from {} was cut short", "[fd00:10:244::1b]:4100", "[2001:db8::ace]:52"),
+            "service": ("OSError: Cannot resolve {} at all", "chat.blue.svc.cluster.local", "llm.red.svc"),
+            "request id": ("KeyError: 'cmpl-{}-0'", "4f1c2ab9e07d", "b00c5e11f3a9"),
+            "folder of a missing file": (MISSING, "/opt/cuda/bin/nvcc", "/usr/local/cuda-12.8/bin/nvcc"),
+        }.items()
+    },
+    "Kubernetes event": (
+        "Warning  FailedScheduling  4m2s (x3 over 9m)  default-scheduler  0/3 nodes are available: 3 Insufficient cpu.",
+        "Warning  FailedScheduling  11s  default-scheduler  0/12 nodes are available: 12 Insufficient cpu.",
     ),
     "python version of a library": (
         traceback("ImportError: /opt/a/lib/_C.cpython-310-x86_64-linux-gnu.so: undefined symbol: _ZN3c104cudaE"),
@@ -51,6 +83,13 @@ SAME = {
     ),
 }
 DIFFERENT = {
+    "missing file": tuple(traceback(MISSING.format(path)) for path in ("/opt/cuda/bin/nvcc", "/etc/tls/ca.pem")),
+    "engine's function behind a generic error": tuple(
+        traceback(MISMATCH, function, "/opt/sglang/srt/layers/rotary.py") for function in ("rotate", "merge_states")
+    ),
+    "statement of a bare assertion": tuple(
+        traceback("AssertionError", code=f"assert {name}") for name in ("ready", "fits")
+    ),
     "signal": (KILLED.format(7), KILLED.format(9)),
     "CUDA error code": (
         traceback("RuntimeError: Unexpected error from cudaGetDeviceCount(). Error 802: system not ready"),
@@ -91,3 +130,10 @@ def test_the_same_failure_merges(one, other):
 def test_different_failures_split(one, other):
     fingerprints = {run_of(one).fingerprint, run_of(other).fingerprint}
     assert len(fingerprints - {None}) == 2
+
+
+@pytest.mark.parametrize("normaliser", catalog_data()["grouping"]["normalisers"], ids=lambda one: one["name"])
+def test_each_normaliser_changes_its_example(normaliser):
+    before, after = normaliser["example"]
+    assert re.search(normaliser["pattern"], before)
+    assert normalised(before) == after

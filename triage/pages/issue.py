@@ -16,6 +16,7 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
+from triage.analysis.incident.fingerprint import GENERATION, grouped_by
 from triage.issues.actions import set_state
 from triage.issues.models import Issue
 from triage.pages import charts
@@ -87,6 +88,9 @@ def issue_page(request: HttpRequest, issue_id: str) -> HttpResponse:
         "reports_url": reports_url,
         "over_time": charts.issue_over_time(counts, period, reports_url) if counts else None,
     }
+    if latest and latest.facts and (failure := latest.facts.deciding_run.failure):
+        context["grouped_by"] = grouped_by(latest.facts.deciding_run, failure)
+        context["merged"] = issue.fingerprints.filter(value__startswith=GENERATION).count() - 1
     if latest and latest.diagnosis:
         context |= diagnosis_context(latest, latest.diagnosis, list(latest.files.all()), latest.get_absolute_url())
     return render_page(request, "issues/page.html", context, status=400 if form.errors else 200)

@@ -57,7 +57,13 @@ def timeline(diagnosis: Diagnosis, links: LogLinks) -> Chart | None:
             "range": [len(rows) - 0.5, -0.6],
         },
     }
-    return Chart("timeline-chart", _who_failed_first(failures), 88 + 34 * len(rows), data, layout)
+    return Chart(
+        "timeline-chart",
+        _who_failed_first(failures, len({one.file for one in shown}) == 1 or all(one.time for _, one in failures)),
+        88 + 34 * len(rows),
+        data,
+        layout,
+    )
 
 
 def _lane(event: Event) -> str:
@@ -114,13 +120,15 @@ def _markers(role: str, failures: Placed, rows: list[str], links: LogLinks) -> d
     }
 
 
-def _who_failed_first(failures: Placed) -> str:
+def _who_failed_first(failures: Placed, is_ordered: bool) -> str:
     related = [event for _, event in failures if event.role != "independent"]
     if not related:
         return "The phases of this run"
     cause = next((event for event in related if event.role == "root_cause"), related[0])
     if not cause.process:
         return "The log does not name the process that failed"
+    if not is_ordered:
+        return "The files have no times, so nothing shows who failed first"
     if related[0].process in (None, cause.process):
         return f"{cause.process} failed first"
     return f"{related[0].process} reported first, but the cause is in {cause.process}"

@@ -15,6 +15,7 @@ from django.utils import timezone
 from triage.analysis.diagnosis import Diagnosis
 from triage.analysis.errors import UnreadableLog
 from triage.analysis.facts import Facts
+from triage.analysis.incident.fingerprint import GENERATION, renew
 from triage.analysis.rules import RuleBase, diagnose
 from triage.analysis.stages import PARSER_VERSION
 from triage.issues.actions import merge
@@ -152,9 +153,10 @@ def _diagnose_again(job: CatchUp, report: Report, rules: RuleBase) -> _Result:
             job.skipped += 1
     if facts is None:
         raise UnreadableLog("It has no stored facts.")
+    is_renewed = renew(facts)
     diagnosis = diagnose(facts, rules)
     is_changed = diagnosis != report.diagnosis
-    return _Result(report.pk, facts, diagnosis, version, is_changed, version != report.parser_version)
+    return _Result(report.pk, facts, diagnosis, version, is_changed, is_renewed or version != report.parser_version)
 
 
 def _clean_again(job: CatchUp, report: Report, rules: RuleBase) -> _Result:
@@ -180,6 +182,7 @@ def _clean_again(job: CatchUp, report: Report, rules: RuleBase) -> _Result:
         except Exception:
             logger.exception("Report %s keeps its facts, cleaned", report.pk)
     facts = facts or cleaning.facts()
+    renew(facts)
     diagnosis = diagnose(facts, rules)
     return _Result(report.pk, facts, diagnosis, version, diagnosis != report.diagnosis, True, cleaning, names)
 
@@ -213,10 +216,15 @@ def _move(report: Report, former_fingerprint: str) -> None:
     known = Issue.objects.filter(
         fingerprints__project=report.project_id, fingerprints__value=report.fingerprint
     ).first()
+    if old and report.fingerprint and not known and not old.fingerprints.filter(value__startswith=GENERATION).exists():
+        # Fingerprints are made in a new way. The issue takes the first, and keeps its address and its history.
+        known = Fingerprint.objects.create(project_id=old.project_id, issue=old, value=report.fingerprint).issue
     if old and old.count == 1 and report.fingerprint and known != old:
         # The new parser may still give the former fingerprint, but then to another failure.
         Fingerprint.objects.filter(issue=old, value=former_fingerprint).delete()
         if known:
+            if old.state != Issue.State.RESOLVED and known.state == Issue.State.RESOLVED:  # One of them is still live.
+                Issue.objects.filter(pk=known.pk).update(state=old.state, resolved_at=None)
             merge(old, into=known)
             return
     regroup(report)

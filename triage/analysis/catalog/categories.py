@@ -15,7 +15,7 @@ Trait = Literal["hidden", "device", "aftermath", "blank", "fetching"]
 
 _TABLE = catalog_data()["categories"]
 _TYPE = re.compile(r"(?:\w+\.)*(?P<name>[A-Z]\w*(?:Error|Exception))\b")
-_CAPITAL = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_CAPITAL = re.compile(r"(?<=[A-Za-z])(?=[A-Z][a-z])")
 
 
 def has_trait(category: Category, trait: Trait) -> bool:

@@ -34,6 +34,7 @@ class Sign:
     planned: bool = False  # For a server that was up, the end that its owner had asked for.
     of_job: bool = False  # The script around the server says that it failed, which says least about why.
     kills_tree: bool = False  # After it the engine kills its own processes, so a SIGKILL says nothing about memory.
+    names_the_dead: bool = False  # A wrapper that at least says which process died first.
     relayed: bool = False  # A child got the signal, perhaps from its own parent's clean-up.
     by_owner: bool = False  # A stop that is no failure even before the server is ready.
     brief: bool = False  # What it announces takes moments, so a log that ends with it shows a hang.

@@ -88,7 +88,11 @@ class Collector:
         return draft.sign, draft.engine, _without_digits(draft.record.text[:200]) if draft.stated else None
 
     def _classified(self, draft: Draft) -> Finding:
-        sense, error, fatal = Sense(draft.meaning, draft.sign), None, False
+        sense, error, fatal = (
+            Sense(draft.meaning, draft.sign, "", (draft.sign and draft.sign.category) or "unknown"),
+            None,
+            False,
+        )
         if draft.chain:
             senses = {one: sense_of(one, draft.record.level) for one in draft.chain}
             error = most_telling(draft.chain, senses) if len(senses) > 1 else draft.chain[0]

@@ -22,7 +22,8 @@ _THROWN = re.compile(r"terminate called after throwing an instance of '(?P<type>
 _ANNOUNCES_FAILURE = re.compile(r"(?i)fail|error|exception|unable|could not")
 # As `shard-3.log`, or as in the folders of torchrun's --log-dir. `tp8` is a launch's size, and names nothing.
 _NAMED_FILE = re.compile(
-    r"(?i)(?<![a-z])(?P<kind>rank|shard|worker|node)[-_. ]?(?P<number>\d{1,4})(?![\da-z])|attempt_\d+/(?P<folder>\d{1,4})/"
+    r"(?i)(?<![a-z])(?P<kind>rank|shard|worker|node)[-_. ]?(?P<number>\d{1,4})(?![\da-z])"
+    r"|attempt_\d+/(?P<folder>\d{1,4})/"
 )
 _CLOSING_WORDS_AT = 80
 _MAX_STREAMS = 2048

@@ -50,16 +50,18 @@ def sense_of(error: Error, level: str | None) -> Sense:
     gist = " ".join([error.lines[0][1], *(text for _, text in telling_lines(error))]).strip()
     sense = _of_words(error.type, gist, error.form, level, raised=error.type is not None and bool(error.frames))
     sense = sense._replace(fatal=True) if error.native else sense
-    if sense.meaning in _UNCATEGORISED or sense.category != "unknown":
+    if sense.meaning in _UNCATEGORISED or not has_trait(sense.category, "blank"):
         return sense
     if not gist and sense.meaning is Meaning.CAUSE:
         sense = sense._replace(gist=error.statement)
-    if sense.gist == "SIGSEGV" and error.frames:
-        return sense._replace(category="engine-bug")
-    category = category_of_words(error.message[:_CATEGORISED_CHARS]) if len(error.lines) > 1 else None
     innermost = [f"{frame.path} {frame.function}" for frame in error.frames[-_INNERMOST_FRAMES:]]
-    category = category or (category_of_place(innermost, error.type) if innermost or error.type else "unknown")
-    return sense._replace(category=category)
+    of_place = category_of_place(innermost, error.type) if innermost or error.type else "unknown"
+    if sense.category == "engine-bug":  # In a loader, the same words mean that the checkpoint does not fit.
+        return sense._replace(category="weights") if of_place == "weights" else sense
+    if sense.gist == "SIGSEGV" and error.frames and of_place == "unknown":
+        of_place = "engine-bug"
+    of_words = category_of_words(error.message[:_CATEGORISED_CHARS]) if len(error.lines) > 1 else None
+    return sense._replace(category=of_words or of_place)
 
 
 @lru_cache(maxsize=1024)

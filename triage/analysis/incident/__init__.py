@@ -23,7 +23,7 @@ from triage.analysis.incident.verdict import Verdict, judge
 from triage.analysis.lines.prefixes import rank_in
 from triage.analysis.lines.repeats import MAX_RUNS
 
-_MAX_INDEPENDENT = 10
+_MAX_INDEPENDENT, _WAITING_FRAMES, _EXPLAINED_CHARS = 10, 6, 300
 
 
 def explain(readings: Iterable[Reading], max_events: int) -> Facts:
@@ -94,7 +94,12 @@ def _failure(root: Finding, verdict: Verdict, timeline: Timeline) -> Failure:
     )  # It shows where the process waited.
     failure = to_failure(root, verdict.symptom_only, [*filter(None, [dump]), *verdict.explained])
     cause = failure.cause
-    if root.error and not cause.message:
+    if root.meaning is Meaning.STACK:
+        waits = (f"{one.function} ({one.path}:{one.line_number})" for one in root.frames[: -_WAITING_FRAMES - 1 : -1])
+        cause.message = "\n".join([cause.message, *waits])
+    elif root.meaning is Meaning.CLUE and verdict.explained:  # Alone, it would read like a mere warning.
+        cause.message += f"\n{verdict.explained[0].text[:_EXPLAINED_CHARS]}"
+    elif root.error and root.meaning is Meaning.CAUSE and not cause.message:
         cause.message = root.error.statement
     if cause.category == "engine-bug" and is_script(root):
         cause.category = "unknown"

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from triage.analysis.catalog import engine_of_path
 from triage.analysis.catalog.files import catalog_data
-from triage.analysis.facts import Failure, RunFacts
+from triage.analysis.facts import Facts, Failure, RunFacts
 from triage.analysis.findings.errors import Error
 from triage.analysis.findings.finding import Finding
 from triage.analysis.findings.sense import sense_of
@@ -77,10 +77,13 @@ def fingerprint(run: RunFacts, failure: Failure) -> str:
     return GENERATION + hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]
 
 
-def renew(run: RunFacts) -> None:
-    """For stored facts whose log is gone, so that the next such crash still joins their issue."""
-    if run.failure and not (run.fingerprint or "").startswith(GENERATION):
-        cause = run.failure.cause
-        gist = sense_of(Error(cause.type, list(enumerate(cause.message.split("\n")))), None).gist
-        run.failure.stable_text = normalised(gist[:_READ_CHARS]) or _short(cause.type)
-        run.fingerprint = fingerprint(run, run.failure)
+def renew(facts: Facts) -> bool:
+    """For stored facts whose log is gone, so that the next such crash still joins their issue. Says if any changed."""
+    stale = [
+        (run, run.failure) for run in facts.runs if run.failure and not (run.fingerprint or "").startswith(GENERATION)
+    ]
+    for run, failure in stale:
+        error = Error(failure.cause.type, list(enumerate(failure.cause.message.split("\n"))))
+        failure.stable_text = normalised(sense_of(error, None).gist[:_READ_CHARS]) or _short(error.type)
+        run.fingerprint = fingerprint(run, failure)
+    return bool(stale)

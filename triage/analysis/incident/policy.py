@@ -14,7 +14,15 @@ from triage.analysis.catalog.categories import has_trait
 from triage.analysis.findings.finding import Finding
 from triage.analysis.incident.fingerprint import says_the_same
 from triage.analysis.incident.steps import Contest, Step, Steps
-from triage.analysis.incident.timeline import NEARBY, Timeline, enters_engine, is_script, is_uncaught, passes_through
+from triage.analysis.incident.timeline import (
+    NEARBY,
+    SIDE_PROGRAM,
+    Timeline,
+    enters_engine,
+    is_script,
+    is_uncaught,
+    passes_through,
+)
 from triage.analysis.lines.syntax import LOUD_LEVELS, QUIET_LEVELS, SAYS_ERROR
 
 EXCUSES = Steps[Callable[[Timeline, Finding], object]]()
@@ -25,7 +33,6 @@ ONLY_ERROR = Step("only-error", "It is the only error that the server did not ge
 
 _REQUEST_HANDLER = re.compile(r"/(?:starlette|fastapi|uvicorn)/|/openai/(?:\w+/)?serving\w*\.py")
 _TEST_CODE = re.compile(r"/tests?/|/test_\w+\.py$|/(?:unittest|_pytest)/")
-_SIDE_PROGRAM = re.compile(r"/bin/(?:huggingface-cli|hf|pip3?|conda|wandb)$")
 _SIDE_THREAD = re.compile(r"/usage_lib\.py$")
 _RETRY_LINES, _SUSPECT_LINES = 5, 30
 _LAST_WORDS = 2  # A crash needs no earlier error, so only the lines right above it are suspected.
@@ -112,11 +119,10 @@ def caught(run: Timeline, error: Finding) -> object:
 def side_job(run: Timeline, error: Finding) -> object:
     if not error.frames or passes_through(error, _SIDE_THREAD):
         return error.frames
-    if (program := error.frames[0].path).endswith("/multiprocessing/resource_tracker.py"):
+    if error.frames[0].path.endswith("/multiprocessing/resource_tracker.py"):
         return True
-    return _SIDE_PROGRAM.search(program) and any(
-        other.frames and other.frames[0].path != program for other in run.causes_after(error)
-    )
+    others = (one for one in run.all(Meaning.CAUSE) if one.frames and not passes_through(one, SIDE_PROGRAM))
+    return passes_through(error, SIDE_PROGRAM) and any(others)
 
 
 @EXCUSES.step("A server does not outlive a fault of its GPU, whatever it still answers.")
@@ -197,7 +203,7 @@ def stopped_early(run: Timeline) -> Finding | None:
 
 @ENDINGS.step("The log ends at a step that takes only moments, so the launch hangs there.")
 def hangs(run: Timeline) -> Finding | None:
-    facts = (one for one in run.findings if one.meaning.is_fact and not one.meaning.is_dump)
+    facts = (one for one in run.findings if one.meaning.is_fact and (one.signed_by or one.phase))
     last = max(facts, key=lambda one: one.last_order, default=None)
     return last if last and last.sign and last.sign.brief and not (run.stop or run.was_up) else None
 
@@ -211,6 +217,7 @@ class Says(IntEnum):
     CRASH = auto()
     HINT = auto()  # A time-out, a SIGKILL, or any other error line just before the death.
     STACK = auto()
+    WHO_DIED = auto()
     DESCRIBED_ECHO = auto()
     RAISED_WRAPPER = auto()
     WRAPPER = auto()
@@ -246,6 +253,8 @@ def _says(contest: Contest, error: Finding) -> Says:
         return Says.ECHO if any(one.order < error.order or not error.signed_by for one in kills) else Says.HINT
     if error.sign and error.sign.of_job and error.meaning.is_vague:
         return Says.JOB
+    if error.sign and error.sign.names_the_dead:
+        return Says.WHO_DIED
     if error.meaning is Meaning.WRAPPER:
         is_raised = error.error and error.error.type
         return Says.RAISED_WRAPPER if is_raised else Says.ANNOUNCEMENT if error.text.endswith(":") else Says.WRAPPER
@@ -332,7 +341,7 @@ def best_evidence(contest: Contest) -> list[Finding]:
 @PREFERENCES.step("With only a wrapper left, an error just before the death was not survived after all.")
 def not_survived_after_all(contest: Contest) -> list[Finding]:
     run, wrapper = contest.run, contest.leader
-    if _says(contest, wrapper) < Says.DESCRIBED_ECHO:
+    if _says(contest, wrapper) < Says.WHO_DIED:
         return []
     return [
         error
@@ -349,7 +358,7 @@ def not_survived_after_all(contest: Contest) -> list[Finding]:
 @PREFERENCES.step("No error says why the process died; this is the nearest line before it that reports a problem.")
 def last_words(contest: Contest) -> list[Finding]:
     leader = contest.leader
-    if _says(contest, leader) >= Says.DESCRIBED_ECHO:
+    if _says(contest, leader) >= Says.WHO_DIED:
         death, within = contest.run.death or leader, _SUSPECT_LINES
     elif leader.meaning is Meaning.CRASH and not leader.frames:
         death, within = leader, _LAST_WORDS

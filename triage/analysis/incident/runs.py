@@ -9,6 +9,7 @@ from triage.analysis.diagnosis import EngineName
 from triage.analysis.facts import Launch
 from triage.analysis.findings.finding import Finding
 from triage.analysis.incident.fingerprint import says_the_same
+from triage.analysis.incident.timeline import SIDE_PROGRAM, passes_through
 from triage.analysis.lines.repeats import MAX_RUNS
 
 _MAX_FINDINGS, _KEPT_FROM_START = 16_000, 1000
@@ -147,7 +148,7 @@ def _only_echoes(run: RawRun, before: RawRun) -> bool:
     """A run with no start of its own that adds nothing is the tail of the one before, or a reply that quotes it."""
     if any(one.meaning.is_progress and one.meaning is not Meaning.BOOT for one in run.findings):
         return False
-    errors = [finding for finding in run.findings if finding.meaning.is_telling]
+    errors = [one for one in run.findings if one.meaning.is_telling and not passes_through(one, SIDE_PROGRAM)]
     earlier = [finding for finding in before.findings if finding.meaning.is_telling]
     is_repeat = bool(errors) or run.has(Meaning.WRAPPER) or not run.has(Meaning.BOOT)
     return is_repeat and all(any(says_the_same(one, other) for other in earlier) for one in errors)

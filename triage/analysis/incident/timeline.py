@@ -8,6 +8,7 @@ from triage.analysis.findings.finding import Finding
 from triage.analysis.incident.phases import PHASES
 
 NEARBY = 150  # Lines that tell something.
+SIDE_PROGRAM = re.compile(r"/bin/(?:huggingface-cli|hf|pip3?|conda|wandb)$|/(?:check|collect)_env\.py$")
 _ENTRY_FUNCTIONS = ("<module>", "", "_run_module_as_main", "_bootstrap", "_bootstrap_inner")
 _STOP_SECONDS, _FAILED_REQUESTS = 5, 3
 

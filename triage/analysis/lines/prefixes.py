@@ -50,7 +50,10 @@ _LEVELS = {
     "C": "CRITICAL",
 }  # fmt: skip
 _LEVEL = r"(?P<level>DEBUG|INFO|WARNING|WARN|ERROR|CRITICAL|FATAL)"
-_SITE = r"(?P<site>\[?[\w./-]+\.\w{1,3}:(?: |[\w<>]+\(\):)?\d+\]?:?(?: -{1,2})? |[\w.]+:[\w<>]*:\d+ - |std(?:err|out) \| |[\w.]+ [-|] )"
+_SITE = (
+    r"(?P<site>\[?[\w./-]+\.\w{1,3}:(?: |[\w<>]+\(\):)?\d+\]?:?(?: -{1,2})? "
+    r"|[\w.]+:[\w<>]*:\d+ - |std(?:err|out) \| |[\w.]+ [-|] )"
+)
 
 _TAG = re.compile(
     r" ?(?:\((?P<name>[A-Za-z_][\w:.#-]*(?: [\w.=-]+)?) pid=(?P<pid>\d+)(?:, ip=[\w.:]+)?\)"

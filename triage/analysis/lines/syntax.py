@@ -112,7 +112,8 @@ class Syntax:
     @cached_property
     def exception_after_frames(self) -> Raised | None:
         """There, any class name will do."""
-        return self.exception or _raised(_ANY_CLASS.match(self.text))
+        is_setting = any(sign.meaning is Meaning.SETTING for sign, _ in self.hits)
+        return self.exception or (None if is_setting else _raised(_ANY_CLASS.match(self.text)))
 
     @cached_property
     def mentioned_exception(self) -> Raised | None:

@@ -1,0 +1,188 @@
+"""Never green on a dead server, never red on a live one; and the cause in job logs and across files."""
+
+import io
+
+import pytest
+
+from tests.analysis.logs import SERVED, VLLM_READY, VLLM_START, VLLM_WRAPPER, cause_of, run_of, traceback
+from triage.analysis.stages import analyze_streams
+
+FAILED = SERVED.replace("200 OK", "500 Internal Server Error")
+SGLANG_READY = "[2026-01-05 09:00:00] The server is fired up and ready to roll!"
+SIGQUIT = "[2026-01-05 09:02:04] Received sigquit from a child process. It usually means the child failed."
+KILLED = "....../opt/run.sh: line 8:    53 Killed                  python3 -m sglang.launch_server > server.log"
+TRANSFER = "[2026-01-05 09:01:00 TP0] Decode transfer failed for request rank=0 with exception KVTransferError: lost"
+BAR = "Processed prompts:  {}%|█████     | 2/4 [00:01<00:01,  1.90it/s]".format
+STOP = "INFO 03-02 08:10:00 [launcher.py:79] Shutting down FastAPI HTTP server."
+PROBE = "Warning  Unhealthy  6m (x12 over 8m)  kubelet  Startup probe failed: connection refused"
+STACK = 'Thread 412 (idle): "MainThread"\n    all_reduce (torch/distributed/c10d.py:41)\n    step (scheduler.py:7)'
+SOFT = "[2026-01-05 09:02:00 TP0] Scheduler watchdog timeout (self.watchdog_timeout=30.0, self.soft=True)"
+ENGINE_FILE = "/opt/sglang/srt/managers/scheduler.py"
+
+
+def in_engine(exception, code="step()"):
+    return traceback(exception, "run_batch", ENGINE_FILE, code)
+
+
+def in_script(exception):
+    return traceback(exception, "<module>", "/srv/plot.py")
+
+
+OUTCOMES = {
+    "all requests fail": ("failed", VLLM_READY, SERVED, *[FAILED] * 3),
+    "some requests fail": ("healthy", VLLM_READY, *[FAILED, SERVED] * 20, FAILED),
+    "requests fail, and then work again": ("healthy", VLLM_READY, *[FAILED] * 20, SERVED),
+    "requests fail during a requested stop": ("healthy", VLLM_READY, SERVED, STOP, *[FAILED] * 5),
+    "all transfers fail": ("failed", SGLANG_READY, SERVED, *[TRANSFER] * 3),
+    "one transfer fails": ("healthy", SGLANG_READY, SERVED, TRANSFER),
+    "the job says so": ("failed", "=== accuracy test FAILED (exit code: 141) ==="),
+    "the job fails after a clean stop": ("failed", VLLM_READY, STOP, "##[error]Process completed with exit code 1."),
+    "pytest says so": ("failed", VLLM_READY, SERVED, "====== 1 failed, 7 passed in 31.20s ======"),
+    "pytest is content": ("healthy", VLLM_READY, SERVED, "====== 8 passed, 1 xfailed in 31.20s ======"),
+    "a hang in the rendezvous": ("failed", "[2026-01-05 09:00:00 TP0] sglang is using nccl==2.27.3"),
+    "a hang in the first batch": ("failed", VLLM_START, BAR(0)),
+    "a launch that is still loading": ("inconclusive", "[2026-01-05 09:00:00 TP0] Load weight begin. avail mem=78 GB"),
+    "a dump of stacks at the end": ("failed", SGLANG_READY, SERVED, STACK),
+    "a dump of stacks, and then answers": ("healthy", SGLANG_READY, STACK, SERVED),
+    "a redrawn bar": ("failed", VLLM_START, BAR(25), traceback("KeyError: 'sinks'"), BAR(50)),
+    "a full bar": ("healthy", VLLM_START, BAR(0), BAR(100)),
+    "a soft watchdog": ("healthy", SGLANG_READY, STACK, SOFT),
+    "a ready pod after a slow start": ("inconclusive", "    Ready:          True", PROBE),
+    "a pod that never ran": ("failed", "    State:   Waiting", "      Reason:   CreateContainerConfigError"),
+    "a job that is cancelled while it loads": (
+        "inconclusive",
+        VLLM_START,
+        "slurmstepd: error: *** JOB 17 ON gpu3 CANCELLED AT 2026-12-02T10:09:00 DUE to SIGNAL Terminated ***",
+    ),
+    "the resource tracker's complaint": (
+        "healthy",
+        VLLM_READY,
+        traceback("KeyError: '/mp-h1x'", "main", "/usr/lib/python3.12/multiprocessing/resource_tracker.py"),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", OUTCOMES)
+def test_the_outcome(name):
+    outcome, *lines = OUTCOMES[name]
+    assert run_of(*lines).outcome == outcome
+
+
+CAUSES = {
+    "a log printed after the shell's Killed": (
+        "'cache' is not",
+        KILLED,
+        in_engine("NameError: 'cache' is not"),
+        SIGQUIT,
+    ),
+    "the same without its last line": ("'cache' is not", KILLED, in_engine("NameError: 'cache' is not")),
+    "a kill that the engine reports": ("exitcode=9", "Child process unexpectedly failed with exitcode=9", SIGQUIT),
+    "a later script's error": ("Engine core", VLLM_WRAPPER, in_script("KeyError: 'throughput'")),
+    "a later step's exit code": ("Engine core", VLLM_WRAPPER, "[ci] ERROR: chart step failed (exit code: 2)"),
+    "the engine's own clean-up": (
+        "died unexpectedly",
+        VLLM_READY,
+        "ERROR 03-02 08:30:00 [executor.py:4] Worker proc VllmWorker-1 died unexpectedly, shutting down executor.",
+        "WARNING 03-02 08:30:01 [executor.py:6] [shutdown] Executor: workers still running; sending SIGTERM count=1",
+        "INFO 03-02 08:30:01 [core.py:6] [shutdown] EngineCore: trigger received signal=SIGTERM",
+    ),
+    "an old error before a crash": (
+        "Segmentation fault",
+        "ERROR 03-02 08:00:02 [otel.py:9] Failed to export spans: connection refused",
+        'Fatal Python error: Segmentation fault\nCurrent thread 0x7f (most recent call first):\n  File "w.py", line 5 in f',
+    ),
+    "a failed test before one that passes": (
+        "the cache is odd",
+        VLLM_START,
+        traceback("RuntimeError: the cache is odd"),
+        VLLM_READY,
+        "====== 1 failed, 1 passed in 31.20s ======",
+    ),
+    "pytest's quotation": ("head size 96", "E       ValueError: head size 96 is too odd"),
+    "KServe's bare message": (
+        "modulo by zero",
+        "2026-05-04 09:00:01.100 1 kserve ERROR [__main__.py:<module>():250] Failed to start model server: modulo by zero",
+    ),
+    "a bare assertion": ("assert size % 8 == 0", in_engine("AssertionError", "assert size % 8 == 0")),
+    "an error about a prompt": (
+        "singleton prompt",
+        traceback("TypeError: Odd type for the singleton prompt: 'NoneType'"),
+    ),
+    "where a hung process waits": ("all_reduce", SGLANG_READY, STACK),
+    "the report's check_env fails too": (
+        "the cache is odd",
+        in_engine("RuntimeError: the cache is odd"),
+        SIGQUIT,
+        "$ python3 -m sglang.launch_server --model-path acme/orca",
+        traceback("FileNotFoundError: no nvcc", "<module>", "/opt/sglang/check_env.py"),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CAUSES)
+def test_the_cause(name):
+    words, *lines = CAUSES[name]
+    assert words in cause_of(*lines).message
+
+
+@pytest.mark.parametrize(
+    ("error", "category"),
+    [
+        ("AttributeError: 'OrcaGatedDeltaNet' object has no attribute 'nccl_state'", "engine-bug"),
+        ("IndexError: index 429 is out of bounds for dimension 0", "engine-bug"),
+        ("KeyError: 'aggregated'", "engine-bug"),
+        ("KeyError: 'download_dir'", "engine-bug"),
+        ("FileNotFoundError: [Errno 2] No such file or directory: '/home/ray/Downloads/chat.jinja'", "config"),
+        ("FileNotFoundError: [Errno 2] No such file or directory: '/opt/cuda/bin/nvcc'", "build"),
+        (
+            "Exception: Capture cuda graph failed: it is odd\nPossible solutions:\n1. set --mem-fraction-static",
+            "unknown",
+        ),
+        ("huggingface_hub.errors.GatedRepoError: You may not have this", "auth"),
+        ("requests.exceptions.HTTPError: 429 Client Error", "download"),
+    ],
+)
+def test_a_category_comes_from_the_error_alone(error, category):
+    assert cause_of(in_engine(error)).category == category
+
+
+def test_a_traceback_that_never_enters_the_engine_is_no_bug_of_the_engine():
+    error = "RuntimeError: mat1 and mat2 shapes cannot be multiplied (3x4 and 5x6)"
+    assert [cause_of(where(error)).category for where in (in_script, in_engine)] == ["unknown", "engine-bug"]
+
+
+def causes_in_either_order(files):
+    orders = (list(files.items()), list(files.items())[::-1])
+    named = ([(name, io.BytesIO(text.encode())) for name, text in order] for order in orders)
+    first, second = (analyze_streams(streams).root_cause for streams in named)
+    assert (first.message, first.process) == (second.message, second.process)
+    return first
+
+
+def test_the_rank_that_torchrun_names_decides():
+    summary = (
+        "torch.distributed.elastic.multiprocessing.errors.ChildFailedError:\nFailures:\n[1]:\n"
+        "  rank      : 0 (local_rank: 0)\nRoot Cause (first observed failure):\n[0]:\n  rank      : 1 (local_rank: 1)"
+    )
+    files = {
+        "rank0.log": traceback("ValueError: the peer sent nothing"),
+        "rank1.log": traceback("ValueError: it is odd"),
+    }
+    cause = causes_in_either_order({**files, "launcher.log": summary})
+    assert (cause.message, cause.process, cause.ranks) == ("it is odd", "rank 1", [1])
+
+
+def test_without_times_no_file_is_said_to_be_first():
+    cause = causes_in_either_order({f"shard-{rank}.log": traceback("ValueError: it is odd") for rank in (0, 1)})
+    assert (cause.process, cause.ranks) == (None, [0, 1])
+
+
+@pytest.mark.parametrize(
+    "stamp",
+    ["2026-01-05T10:00:00+01:00 ", "2026-01-05T09:00:00.2Z ERROR 01-05 10:00:00 [core.py:7] "],
+    ids=["stated by the line", "shown by the collector"],
+)
+def test_files_merge_across_time_zones(stamp):
+    later = "2026-01-05T09:00:30Z ERROR 01-05 09:00:30 [core.py:7] ValueError: the later one"
+    earlier = f"{stamp}{'' if 'ERROR' in stamp else 'ERROR: '}ValueError: the earlier one"
+    assert causes_in_either_order({"a.log": later, "b.log": earlier}).message == "the earlier one"
