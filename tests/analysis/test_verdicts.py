@@ -89,7 +89,8 @@ CAUSES = {
     "an old error before a crash": (
         "Segmentation fault",
         "ERROR 03-02 08:00:02 [otel.py:9] Failed to export spans: connection refused",
-        'Fatal Python error: Segmentation fault\nCurrent thread 0x7f (most recent call first):\n  File "w.py", line 5 in f',
+        "Fatal Python error: Segmentation fault",
+        'Current thread 0x7f (most recent call first):\n  File "w.py", line 5 in f',
     ),
     "a failed test before one that passes": (
         "the cache is odd",
@@ -101,7 +102,7 @@ CAUSES = {
     "pytest's quotation": ("head size 96", "E       ValueError: head size 96 is too odd"),
     "KServe's bare message": (
         "modulo by zero",
-        "2026-05-04 09:00:01.100 1 kserve ERROR [__main__.py:<module>():250] Failed to start model server: modulo by zero",
+        "2026-05-04 09:00:01.100 1 kserve ERROR [main.py:run():25] Failed to start model server: modulo by zero",
     ),
     "a bare assertion": ("assert size % 8 == 0", in_engine("AssertionError", "assert size % 8 == 0")),
     "an error about a prompt": (

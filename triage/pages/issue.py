@@ -76,7 +76,7 @@ def issue_page(request: HttpRequest, issue_id: str) -> HttpResponse:
     counts = Counter({period.bucket_of(day): count for day, count in days.values_list("day").annotate(Count("pk"))})
     reports_url = f"{reverse('reports', args=[issue.project_id])}?issue={issue.pk}"
     latest = issue.reports.select_related("analysis").first()
-    context = {
+    context: dict[str, Any] = {
         "project": issue.project,
         "issue": issue,
         "report": latest,
