@@ -78,7 +78,15 @@ def read_flags(files: Files) -> Declared:
             name = _literal(options.get("dest")) or name
         words = str(_literal(options.get("help")))
         if "Deprecated" in action or "deprecated" in words.lower():
-            _note_successor(found, f"--{name}", f"use {new}" if (new := _literal(options.get("new_flag"))) else words)
+            new = _literal(options.get("new_flag"))
+            _note_successor(found, f"--{name}", f"use {new}" if new else words)
+            if (
+                "AliasStore" in action
+                and "choices" not in options
+                and found.successors.get(name) == new
+                and " " not in new
+            ):
+                found.successors[name] += " {}"  # It takes the same value.
         if action == "DeprecatedAction" or (name in found.flags and "dest" in options):
             continue  # It is refused or ignored; or it is a second way to set another flag's value.
         is_switch = bool(re.search(r"store_(?:true|false|const)|BooleanOptional|StoreTrue|StoreConst", action))

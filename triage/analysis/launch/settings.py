@@ -29,6 +29,11 @@ class Settings:
         had = (self.releases.at("flags", name, each) for each in reversed(self.releases.versions))
         return Counter(facts.get("default") for facts in had if facts is not None).most_common(1)[0][0]
 
+    def successor(self, name: str) -> str:
+        """What to type for a flag that is gone, with `{}` for the value that it had. Empty if none is known."""
+        told = [words for words in self.releases.history("successors", name).values() if words]
+        return str(self.flags.get(name, {}).get("successor") or "".join(told[-1:]))
+
     def is_switch(self, name: str) -> bool:
         return bool(self.flags.get(name, {}).get("switch"))
 

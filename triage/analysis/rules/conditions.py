@@ -15,7 +15,8 @@ from triage.analysis.launch.settings import settings_for
 from triage.analysis.rules.model import Patterns, Test, When, listed
 from triage.analysis.rules.patterns import Searcher
 from triage.analysis.rules.placeholders import fill, number
-from triage.analysis.rules.versions import in_range
+from triage.analysis.rules.releases import Lack, lacks
+from triage.analysis.rules.versions import Running, in_range
 
 _MAX_EVENT_LINES = 3
 
@@ -58,6 +59,14 @@ class Scene:
     def events_text(self) -> str:
         return "\n".join(dict.fromkeys(statement.text for statement in self.run.statements)).lower()
 
+    @cached_property
+    def running(self) -> Running:
+        return Running(self.run)
+
+    @cached_property
+    def lacks(self) -> list[Lack]:
+        return lacks(self.running, self.failure.text, self.failure.frames, self.args) if self.failure else []
+
     def given(self, name: str) -> Any:
         """An argument as the log shows it, or None."""
         value = self.args.get(name)
@@ -91,6 +100,8 @@ class Fit:
             return False if default is None and settings.is_switch(key) else default
         if section in ("env", "backend"):
             return (self.scene.env if section == "env" else run.backend).get(key)
+        if name == "release_lacks":
+            return next((category for category, fix in self.scene.lacks if fix.status == "documented"), None)
         if name == "gpu_count":
             return len(run.environment.gpus) or None
         if name == "python" and run.environment.python:
@@ -139,7 +150,7 @@ def _holds(when: When, fit: Fit) -> bool:
         return False
     counted = (when.error, when.frame, when.event, when.category, when.phase, when.gpu, when.launch, when.no_event)
     fit.conditions = sum(map(bool, counted)) + bool(when.engine and not fit.engine_assumed)
-    fit.conditions += bool(when.version and in_range(fit.scene.run.engine.version, when.version))
+    fit.conditions += bool(when.version and fit.scene.running.within(when.version))
     fit.conditions += bool(when.hardware and "unknown" not in listed(when.hardware))
     fit.conditions += len([*when.packages, *when.args, *when.env, *when.backend, *when.values])
     return True
@@ -155,7 +166,7 @@ def _facts_hold(when: When, scene: Scene) -> bool:
     ]
     if any(wanted and value not in listed(wanted) for wanted, value in known):
         return False
-    if when.version and in_range(run.engine.version, when.version) is False:
+    if when.version and scene.running.within(when.version) is False:
         return False
     installed = {name.lower().replace("_", "-"): version for name, version in run.environment.packages.items()}
     return all(

@@ -14,8 +14,9 @@ from triage.analysis.launch.settings import settings_for
 from triage.analysis.launch.words import value_of
 from triage.analysis.rules.conditions import Fit, Scene, fit_fix, same_value
 from triage.analysis.rules.model import Remedy, Rule, listed
-from triage.analysis.rules.placeholders import fill, fill_loosely
-from triage.analysis.rules.versions import in_range, range_in_words, remedies
+from triage.analysis.rules.placeholders import fill, fill_loosely, number
+from triage.analysis.rules.releases import succeeded
+from triage.analysis.rules.versions import range_in_words, remedies
 
 _NUMBER = re.compile(r"\d+(?:\.\d+)*")
 
@@ -23,11 +24,11 @@ _NUMBER = re.compile(r"\d+(?:\.\d+)*")
 def fixes_for(rule: Rule, rule_fit: Fit) -> list[Fix]:
     """Raises TimeoutError."""
     fixes: dict[str, Fix] = {}
-    for remedy in remedies(rule, rule_fit.scene.run.engine.version):
+    for remedy in remedies(rule, rule_fit.scene.running):
         if any(other in fixes for other in listed(remedy.instead_of)):
             continue
         fit = fit_fix(remedy.when, rule_fit)
-        fix = _render(remedy, fit) if fit else None
+        fix = _render(succeeded(remedy, fit.scene.running), fit) if fit else None
         if fix and not any(fix.change and fix.change == other.change for other in fixes.values()):
             fixes[fix.id] = fix
     return list(fixes.values())
@@ -55,7 +56,7 @@ def render_edits(edits: Edits, scene: Scene) -> tuple[str, str | None]:
 
 def _render(remedy: Remedy, fit: Fit) -> Fix | None:
     ranges = _ranges(remedy, fit.engine)
-    verdicts = [in_range(fit.scene.run.engine.version, versions) for versions in ranges]
+    verdicts = [fit.scene.running.within(versions) for versions in ranges]
     if False in verdicts:
         return None
 
@@ -71,7 +72,7 @@ def _render(remedy: Remedy, fit: Fit) -> Fix | None:
     except LookupError:
         return None
     edits = _not_in_force(wanted, fit)
-    if wanted and not edits and not run:
+    if (wanted and not edits and not run) or _goes_backwards(remedy, wanted, fit):
         return None
     if fit.engine == "unknown":  # Whose flag it is decides how it is spelt.
         edits.args = {} if fit.engine_assumed else edits.args
@@ -79,6 +80,18 @@ def _render(remedy: Remedy, fit: Fit) -> Fix | None:
     text = _with_versions(text, fit.engine, ranges if None in verdicts else [])
     change = "\n".join(filter(None, [run.strip(), change]))
     return Fix(remedy.id, text, change or None, command, remedy.status, remedy.source)
+
+
+def _goes_backwards(remedy: Remedy, wanted: Edits, fit: Fit) -> bool:
+    """A fix called `raise-...` or `lower-...` whose number lies on the other side of the one in force."""
+    way = {"raise": 1, "lower": -1}.get(remedy.id.partition("-")[0])
+    if not way or len(remedy.set) != 1:
+        return False
+    ((name, written),) = remedy.set.items()
+    # A number that was worked out from the error knows better than a default does.
+    held = fit.scene.given(name) if isinstance(written, str) else fit.lookup(f"args.{name}")
+    old, new = number(held), number(wanted.args[name])
+    return old is not None and new is not None and old > 0 and (new - old) * way < 0
 
 
 def _ranges(remedy: Remedy, engine: str) -> list[str]:

@@ -10,6 +10,7 @@ from triage.analysis.rules.conditions import Fit, Scene, fit_rule
 from triage.analysis.rules.fixes import fixes_for
 from triage.analysis.rules.model import Remedy, Rule
 from triage.analysis.rules.placeholders import fill_loosely
+from triage.analysis.rules.releases import with_lacks
 
 # Fewer characters than this ("unexpected argument", "Unsupported model type") could be any program's words.
 _OWN_WORDS = 36
@@ -43,6 +44,7 @@ def findings(rules: RuleBase, kind: str, scene: Scene) -> Iterator[Finding]:
             rank = (rule.confidence == "high", rule_id in rules.own, not fit.engine_assumed, fit.conditions)
             ranked.append(((*rank, _literal_length(fit.matched, literals)), rule, fit))
     for (*_, spelt_out), rule, fit in sorted(ranked, key=lambda each: each[0], reverse=True):
+        rule = rule if rule.id in rules.own else with_lacks(rule, scene.lacks)
         try:
             fixes = fixes_for(rule, fit)
         except TimeoutError:

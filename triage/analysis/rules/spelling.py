@@ -9,7 +9,6 @@ from triage.analysis.launch.rewrite import Edits
 from triage.analysis.launch.settings import Settings, settings_for
 from triage.analysis.rules.conditions import Scene
 from triage.analysis.rules.fixes import render_edits
-from triage.analysis.rules.versions import in_range
 
 _ENDING = re.compile(r"(?:ing|ed|es|e|s)$")
 _REFUSAL = re.compile(
@@ -89,7 +88,7 @@ def _flags(scene: Scene) -> Iterator[Match]:
 
 
 def _exists(versions: str | None, scene: Scene) -> bool:
-    return not versions or in_range(scene.run.engine.version, str(versions)) is not False
+    return scene.running.within(versions) is not False
 
 
 def _origin(key: str, scene: Scene) -> Location:

@@ -1,9 +1,13 @@
 """Version ranges such as `>=0.5,<0.7`, against the versions that engines print."""
 
 import re
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 
-from triage.analysis.catalog import PROFILES
+from triage.analysis.catalog import PROFILES, profile_of
+from triage.analysis.catalog.releases import Releases, releases_of
+from triage.analysis.diagnosis import EngineName
+from triage.analysis.facts import RunFacts
 from triage.analysis.rules.model import Remedy, Rule
 
 _CLAUSE = re.compile(r"\s*(>=|<=|==|!=|>|<)\s*b?(\d+(?:\.\d+)*(?:\.post\d+|rc\d+|\.\*)?)\s*")
@@ -37,14 +41,86 @@ def range_in_words(engine: str, versions: str) -> str:
     return f"{PROFILES[engine].title if engine in PROFILES else 'versions'} {bounds}"
 
 
-def remedies(rule: Rule, version: str | None) -> list[Remedy]:
-    """The rule's fixes, after the upgrade that its `fixed_in` stands for, unless `version` has the mend."""
+@dataclass
+class Running:
+    """The release that a run used, as far as its version, or else the names in its dump of arguments, tell."""
+
+    run: RunFacts
+
+    @property
+    def releases(self) -> Releases:
+        return releases_of(self.run.engine.name)
+
+    @cached_property
+    def candidates(self) -> list[str]:
+        """Oldest first. A build between two releases is like either; of one after the newest, nothing is known."""
+        version, known = self.run.engine.version, list(self.releases.versions)
+        if not known or in_range(version, ">=0") is None:
+            return self.releases.dumping(self.run.args)
+        if (release := self.releases.release_of(version)) and not re.search("rc|dev", version or ""):
+            return [release]
+        place = sum(bool(in_range(version, f">{each}")) for each in known)
+        return known[place - 1 : place + 1] if 0 < place < len(known) else []
+
+    @property
+    def span(self) -> str:
+        return " to ".join(dict.fromkeys(self.candidates[:1] + self.candidates[-1:]))
+
+    @property
+    def words(self) -> str:
+        """The end of a sentence about another release."""
+        if in_range(self.run.engine.version, ">=0"):
+            return f"; you run {self.run.engine.version}"
+        return f"; your arguments are those of {self.span}" if self._is_bounded else ""
+
+    @property
+    def _is_bounded(self) -> bool:
+        return 0 < len(self.candidates) < len(self.releases.versions)
+
+    def within(self, versions: str | None) -> bool | None:
+        """None when the log does not tell."""
+        if not versions:
+            return True
+        if (verdict := in_range(self.run.engine.version, versions)) is not None or not self._is_bounded:
+            return verdict
+        verdicts = {in_range(each, versions) for each in self.candidates}
+        return verdicts.pop() if len(verdicts) == 1 else None
+
+    def source(self, release: str) -> str:
+        return _source(self.run.engine.name, release)
+
+    def age(self) -> str | None:
+        """Counted to the newest release, not to today, so that a log has one diagnosis."""
+        dates, newest = self.releases.date_of, self.releases.newest or ""
+        last = self.candidates[-1] if self._is_bounded else newest
+        if last == newest or not (then := dates(last)) or not (now := dates(newest)):
+            return None
+        title, months = profile_of(self.run.engine.name).title, round((now - then).days / 30.4)
+        gap = f"{months} months" if months > 1 else f"{(now - then).days} days"
+        age = f"{title} {last} came out on {then}, {gap} before {newest}, the newest release known here."
+        if in_range(self.run.engine.version, ">=0"):
+            return age
+        return f"The log shows no version, but its arguments are those of {title} {self.span}. {age}"
+
+
+def upgrade_to(engine: EngineName, release: str, text: str) -> Remedy:
+    package = profile_of(engine).package
+    run = package and f"pip install --upgrade '{package}>={release}'"
+    return Remedy(id="upgrade-release", text=text, run=run, status="documented", source=_source(engine, release))
+
+
+def _source(engine: EngineName, release: str) -> str:
+    tag = f"v{release}" if release[0].isdigit() else release
+    return f"https://github.com/{profile_of(engine).repository}/tree/{tag}"
+
+
+def remedies(rule: Rule, running: Running | None) -> list[Remedy]:
+    """The rule's fixes, after the upgrade that its `fixed_in` stands for, unless the release has the mend."""
     if not rule.fixed_in:
         return rule.fixes
-    is_preview = re.match(rf"v?{re.escape(rule.fixed_in)}\.?(?:rc|dev)", version or "")  # It may predate the mend.
-    if in_range(version, f">={rule.fixed_in}") and not is_preview:
+    is_preview = running and re.match(rf"v?{re.escape(rule.fixed_in)}\.?(?:rc|dev)", running.run.engine.version or "")
+    if running and running.within(f">={rule.fixed_in}") and not is_preview:  # A preview may predate the mend.
         return rule.fixes
-    profile = PROFILES[rule.engines[0]]
-    text = f"Upgrade to {profile.title} {rule.fixed_in} or later, which fixed this."
-    run = profile.package and f"pip install --upgrade '{profile.package}>={rule.fixed_in}'"
-    return [Remedy(id="upgrade", text=text, run=run, status="documented", source=rule.source or ""), *rule.fixes]
+    text = f"Upgrade to {profile_of(rule.engines[0]).title} {rule.fixed_in} or later, which fixed this."
+    upgrade = upgrade_to(rule.engines[0], rule.fixed_in, text)
+    return [replace(upgrade, id="upgrade", source=rule.source or ""), *rule.fixes]
