@@ -82,21 +82,21 @@ def _flags(running: Running, typed: list[str], args: dict[str, Any]) -> Iterator
 def _architectures(running: Running, text: str) -> Iterator[Remedy]:
     engine, releases = running.run.engine.name, running.releases
     known = releases.table.get("architectures", ())
-    names = [(name, (False, None)) for name in _named("architecture", text) if name in known]
+    names = [(name, True) for name in _named("architecture", text) if name in known]
     for family in _named("model_type", text):  # `glm4_moe` is Glm4MoeForCausalLM. Alone, it proves no old release.
         kin = [
             name for name in known if re.match(f"{family.replace('_', '').lower()}for", name.replace("_", "").lower())
         ]
         kin.sort(key=lambda name: releases.versions[next(iter(releases.history("architectures", name)))])
-        names += [(name, (False, False)) for name in kin[:1]]
-    for name, verdicts in names:
+        names += [(name, False) for name in kin[:1]]
+    for name, is_refused in names:
         title, versions = profile_of(engine).title, releases.range_of("architectures", name)
         added, gone = (re.search(f"{operator}([^,]+)", versions) for operator in (">=", "<"))
         if gone and running.within(gone[0]) is False:
             text = f"`{name}` was removed in {title} {gone[1]}{running.words}. Go back to an earlier release."
             run = f"pip install '{profile_of(engine).package}{gone[0]}'"
             yield Remedy(id="upgrade-release", text=text, run=run, status="documented", source=running.source(gone[1]))
-        elif added and not gone and running.within(added[0]) in verdicts:
+        elif added and not gone and running.within(added[0]) in ((False, None) if is_refused else (False,)):
             yield upgrade_to(engine, added[1], f"`{name}` needs {title} {added[1]} or later{running.words}.")
 
 

@@ -17,6 +17,7 @@ from triage.analysis.rules.placeholders import fill_loosely
 from triage.analysis.rules.ranking import findings, worth_reading
 from triage.analysis.rules.similar import nearest, tracker_search_url
 from triage.analysis.rules.spelling import misspellings
+from triage.analysis.rules.versions import Running
 
 _MAX_SIMILAR = 2
 _MAX_INDEPENDENT = 50
@@ -41,7 +42,7 @@ def diagnose(facts: Facts, rules: RuleBase) -> Diagnosis:
         fingerprint=verdict.fingerprint,
         matches=verdict.matches,
         warnings=warnings,
-        next_steps=[*deciding.next_steps, *_search_step(deciding, verdict.matches)],
+        next_steps=[*deciding.next_steps, *_search_step(deciding, verdict.matches), *Running(deciding).age()],
         runs=[run for run, _ in judged],
         redactions=list(facts.redactions),
         notices=[*facts.notices, *notices],

@@ -1,6 +1,7 @@
 """Version ranges such as `>=0.5,<0.7`, against the versions that engines print."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
@@ -12,6 +13,7 @@ from triage.analysis.rules.model import Remedy, Rule
 
 _CLAUSE = re.compile(r"\s*(>=|<=|==|!=|>|<)\s*b?(\d+(?:\.\d+)*(?:\.post\d+|rc\d+|\.\*)?)\s*")
 _VERSION = re.compile(r"[vb]?(\d{1,9}(?:\.\d{1,9})*)(\.post\d{1,9})?")
+_WHOLE_DUMP = 40
 _WORDS = {">=": "{} and later", ">": "after {}", "<": "before {}", "<=": "up to {}", "==": "{}", "!=": "except {}"}
 
 
@@ -56,7 +58,8 @@ class Running:
         """Oldest first. A build between two releases is like either; of one after the newest, nothing is known."""
         version, known = self.run.engine.version, list(self.releases.versions)
         if not known or in_range(version, ">=0") is None:
-            return self.releases.dumping(self.run.args)
+            # Only a whole dump: one flag that a user typed may be the very one that the release refuses.
+            return self.releases.dumping(self.run.args if len(self.run.args) >= _WHOLE_DUMP else ())
         if (release := self.releases.release_of(version)) and not re.search("rc|dev", version or ""):
             return [release]
         place = sum(bool(in_range(version, f">{each}")) for each in known)
@@ -89,18 +92,16 @@ class Running:
     def source(self, release: str) -> str:
         return _source(self.run.engine.name, release)
 
-    def age(self) -> str | None:
-        """Counted to the newest release, not to today, so that a log has one diagnosis."""
-        dates, newest = self.releases.date_of, self.releases.newest or ""
-        last = self.candidates[-1] if self._is_bounded else newest
-        if last == newest or not (then := dates(last)) or not (now := dates(newest)):
-            return None
-        title, months = profile_of(self.run.engine.name).title, round((now - then).days / 30.4)
-        gap = f"{months} months" if months > 1 else f"{(now - then).days} days"
-        age = f"{title} {last} came out on {then}, {gap} before {newest}, the newest release known here."
-        if in_range(self.run.engine.version, ">=0"):
-            return age
-        return f"The log shows no version, but its arguments are those of {title} {self.span}. {age}"
+    def age(self) -> Iterator[str]:
+        """Of a release that failed. Counted to the newest release, not to today, so that a log has one diagnosis."""
+        if self.run.outcome != "failed" or not self._is_bounded:
+            return
+        title, last, newest = profile_of(self.run.engine.name).title, self.candidates[-1], self.releases.newest or ""
+        if not in_range(self.run.engine.version, ">=0"):
+            yield f"The log shows no version, but its arguments are those of {title} {self.span}."
+        then, now = self.releases.date_of(last), self.releases.date_of(newest)
+        if then and now and (months := round((now - then).days / 30.4)) > 1:
+            yield f"{title} {last} came out on {then}, {months} months before {newest}, the newest release known here."
 
 
 def upgrade_to(engine: EngineName, release: str, text: str) -> Remedy:
