@@ -12,6 +12,7 @@ LINES = {
     "digits before a rate": "1" * 60_000 + " 5 tokens/s",
     "nested wrappers": "RuntimeError: " + "Request failed during generation: " * 1800,
     "partial records without ends": "x stdout P " * 300_000,
+    "keys that begin and never end": "BEGIN PRIVATE KEY " * 5000,
 }
 
 

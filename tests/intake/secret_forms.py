@@ -206,6 +206,17 @@ passphrase: red @@ horse
 export HF_TOKEN=@@⏎@@
 export HF_TO⏎KEN=@@
 bindpw @@
+$ echo $HF_TOKEN⏎@@
+creds: app/@@
+Token[@@]
++ unzip -P @@ a.zip
+Passwort: @@
+Made a new admin token (keep it safe):⏎⏎    @@
+tokens:⏎  ines: @@⏎  omar: @@
+{"api_keys": {"ci": "@@", "web": "@@"}}
+1741078800.5 [0 10.0.0.2:4000] "AUTH" "app" "@@"
+Access token⏎------------⏎@@
+console login: root / @@
 huggingface_hub.login('@@', add_to_git_credential=True)
 E       assert '@@' == api_key
   ~ api_key = "@@" -> "@@"

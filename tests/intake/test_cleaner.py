@@ -1,5 +1,6 @@
 import gzip
 import io
+import os
 import random
 import tarfile
 import tracemalloc
@@ -14,6 +15,7 @@ from tests.intake import wrappings
 from tests.intake.reading import Pipe, clean, clean_files
 from tests.intake.wrappings import tarred, zipped
 from triage.analysis.clean import Cleaner
+from triage.analysis.clean.spool import SealedFile
 from triage.analysis.errors import LimitExceeded, UnreadableLog
 from triage.analysis.limits import Limits
 
@@ -130,6 +132,21 @@ def test_other_data_after_a_frame_is_noticed(packing):
     cleaner = Cleaner()
     assert clean(wrappings.PACKINGS[packing](b"one\n") + b"two\n" * 9000, cleaner) == "one\n"
     assert "only the text before that point" in cleaner.notices[0]
+
+
+def test_a_wrong_checksum_costs_no_text():
+    cleaner = Cleaner()
+    assert clean(gzip.compress(b"one\n")[:-8] + b"12345678", cleaner) == "one\n"
+    assert "damaged" in cleaner.notices[0]
+
+
+def test_what_waits_on_disk_is_encrypted():
+    with SealedFile(10) as file:
+        for _ in range(3):
+            file.write(b"password=hunter2\n" * 1001)
+        file.flush()
+        assert b"hunter2" not in os.pread(file.fileno(), MIB, 0)
+        assert file.read_at(17 * 900, 17 * 2000) == b"password=hunter2\n" * 2000
 
 
 def test_endless_padding_after_a_gzip_member_is_not_read():

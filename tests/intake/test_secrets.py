@@ -1,5 +1,6 @@
 import json
 import random
+from time import process_time
 
 import pytest
 
@@ -55,6 +56,22 @@ def test_innocent_values_stay_under_every_wrapping(steps):
 )
 def test_only_the_value_goes(text, expected):
     assert redact_text(text) == expected
+
+
+@pytest.mark.parametrize("value", ["MapleRiver21", "silver-otter-7", "k9#Tq!v2$Lm.x"])
+@pytest.mark.parametrize(
+    "form",
+    [
+        "| name | password | role |\n|---|---|---|\n| vllm-worker-01 | @@ | admin |",
+        "setting password to '@@'",
+        'credentials = ("admin", "@@")',
+        "login: admin / @@",
+        "api_key: !!str @@",
+        "token @@ expired",
+    ],
+)
+def test_a_value_that_a_person_chose_goes(form, value):
+    assert clean(form.replace("@@", value)) == form.replace("@@", "[redacted]")
 
 
 def test_a_further_api_key_needs_no_digit():
@@ -148,6 +165,34 @@ def test_a_flood_of_names_without_values_is_kept():
 def test_long_runs_near_a_name_are_searched_within_the_limit(filler):
     text = "1741078800000,x\ntoken:\n" + filler * (200_000 // len(filler)) + " end\n"
     assert clean(text) == text
+
+
+@pytest.mark.parametrize("end", [" 200", '"', ""])
+def test_a_header_on_every_line_goes_quickly_and_hides_no_other_secret(end):
+    rng = random.Random(7)
+    lines = [f"GET /{count} Authorization: Bearer K7{rng.randbytes(15).hex()}{end}" for count in range(40_000)]
+    other, values = filled(" x-api-key: @@ redis://a:@@@db", rng)
+    lines[20_000] += other
+    started = process_time()
+    result = clean(wrappings.joined(lines))
+    assert process_time() - started < 5  # It needs under one, and ten if each line is searched.
+    assert result.count(f"Bearer [redacted]{end}") == len(lines)
+    assert not leaked(values, result)
+
+
+def test_a_header_that_is_wrapped_on_every_line_goes_whole():
+    rng = random.Random(8)
+    values = [f"K7{rng.randbytes(20).hex()}" for _ in range(100)]
+    assert not leaked(values, clean("".join(f"Authorization: Bearer {value[:20]}\n{value[20:]}\n" for value in values)))
+
+
+@pytest.mark.parametrize("newest_first", [False, True])
+@pytest.mark.parametrize("export", exporting.EXPORTS)
+def test_only_the_secret_goes_from_an_export(export, newest_first):
+    for form in ["serve --api-key @@", "serve --api-key @@ --port 1", "API_KEY=@@", "  --api-key\n  @@\n  --port"]:
+        text, (value,) = filled(f"start\nloading it\n{form}\nloaded it\nend\n", random.Random(form))
+        exported = exporting.EXPORTS[export](exporting.rows_of(text, newest_first=newest_first))
+        assert clean(exported) == exported.replace(value, "[redacted]"), form
 
 
 def test_text_that_takes_too_long_to_search_is_refused():

@@ -1,13 +1,14 @@
-"""Where a form's unredacted files wait during the request: in one temporary file that has no name."""
+"""Where a form's unredacted files wait during the request: in one encrypted temporary file that has no name."""
 
 import io
-import tempfile
 from typing import IO, Any
 
 from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
 from django.core.files.uploadhandler import FileUploadHandler
 from django.http.multipartparser import MultiPartParserError
+
+from triage.analysis.clean.spool import SealedFile
 
 IN_MEMORY_BYTES = 2**20
 
@@ -17,7 +18,7 @@ class UnlinkedUploadHandler(FileUploadHandler):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self._spool = tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES, dir=settings.FILE_UPLOAD_TEMP_DIR)  # noqa: SIM115
+        self._spool = SealedFile(IN_MEMORY_BYTES, settings.FILE_UPLOAD_TEMP_DIR)
         self._received = 0
         self._refusal: Exception | None = None
 

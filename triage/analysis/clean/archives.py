@@ -8,6 +8,7 @@ from itertools import chain
 from typing import Any
 
 from triage.analysis.clean.chunks import CHUNK_BYTES, Chunks, Notify, Reader, peek
+from triage.analysis.clean.spool import SealedFile
 from triage.analysis.errors import UnreadableLog
 from triage.analysis.limits import Limits
 
@@ -17,10 +18,6 @@ Members = Iterator[tuple[str, Chunks | None]]
 _TAR_BLOCK = 512
 _MAX_TAR_HEADER_BYTES = 16 * 1024
 _ZIP_DIRECTORY_BYTES_PER_FILE = 1024
-
-
-def is_zip(head: bytes) -> bool:
-    return head.startswith((b"PK\x03\x04", b"PK\x05\x06"))
 
 
 def is_tar(head: bytes) -> bool:
@@ -56,10 +53,9 @@ def tar_members(chunks: Chunks, on_damage: Notify) -> Members:
 
 
 def zip_members(chunks: Chunks, limits: Limits, on_damage: Notify, on_skip: Callable[[str, str], None]) -> Members:
-    import tempfile
     import zipfile
 
-    class Spool(tempfile.SpooledTemporaryFile[bytes]):
+    class Spool(SealedFile):
         def read(self, size: int = -1, /) -> bytes:
             # Only the directory is read in one piece, and zipfile then keeps an object for each entry.
             if size > 2 * CHUNK_BYTES + limits.archive_files * _ZIP_DIRECTORY_BYTES_PER_FILE:
@@ -67,7 +63,7 @@ def zip_members(chunks: Chunks, limits: Limits, on_damage: Notify, on_skip: Call
             return super().read(size)
 
     errors = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OverflowError, OSError, ValueError)
-    with Spool(max_size=CHUNK_BYTES) as spool:  # The directory is at the end. The file on disk has no name.
+    with Spool(max_size=CHUNK_BYTES) as spool:  # The directory is at the end.
         for chunk in chunks:
             spool.write(chunk)
         if not (archive := _attempt(lambda: zipfile.ZipFile(spool), errors)):

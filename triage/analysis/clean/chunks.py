@@ -1,18 +1,12 @@
 """Small tools for streams of bytes."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
 from itertools import chain
-from typing import IO
 
 CHUNK_BYTES = 1024**2
 
 Chunks = Iterator[bytes]
 Notify = Callable[[str], None]
-
-
-def read_chunks(stream: IO[bytes]) -> Chunks:
-    return iter(partial(stream.read, CHUNK_BYTES), b"")
 
 
 def peek(chunks: Chunks, size: int) -> tuple[bytes, Chunks]:
@@ -23,18 +17,9 @@ def peek(chunks: Chunks, size: int) -> tuple[bytes, Chunks]:
     return head[:size], chain([head], chunks)
 
 
-def gathered(chunks: Chunks) -> Chunks:
-    """Chunks of exactly CHUNK_BYTES, so that the result does not depend on how the bytes arrived."""
-    source = Reader(chunks)
-    return iter(lambda: b"".join(source.take(CHUNK_BYTES)), b"")
-
-
 def cut_before(data: bytes, limit: int) -> int:
     """Where to end a chunk: at a line's end; in a longer line after a space, or at least between characters."""
-    if cut := data.rfind(b"\n", 0, limit) + 1:
-        return cut
-    near = max(0, limit - 4096)
-    if cut := data.rfind(b" ", near, limit) + 1:
+    if cut := data.rfind(b"\n", 0, limit) + 1 or data.rfind(b" ", max(0, limit - 4096), limit) + 1:
         return cut
     cut = limit
     while cut > max(0, limit - 3) and data[cut] & 0xC0 == 0x80:
@@ -65,6 +50,14 @@ class Reader:
         while len(self._data) - self._position < size and (chunk := next(self._chunks, None)) is not None:
             self._data, self._position = self._data[self._position :] + chunk, 0
         return self._data[self._position : self._position + size]
+
+    def skip_zeros(self, most: int) -> bool:
+        """Whether there are more than `most`."""
+        while most >= 0 and self.peek(1) == b"\0":
+            piece = self.next(4096)
+            self.put_back(len(piece.lstrip(b"\0")))
+            most -= len(piece)
+        return most < 0
 
     def put_back(self, size: int) -> None:
         """Undo the end of the last read."""

@@ -5,20 +5,22 @@ from bisect import insort
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain
 from typing import BinaryIO
 
 from triage.analysis.clean import archives
 from triage.analysis.clean.allowance import Allowance
-from triage.analysis.clean.chunks import Chunks, peek, read_chunks
-from triage.analysis.clean.compression import compression_of, decompress
-from triage.analysis.clean.decoding import binary_kind, plain_text
+from triage.analysis.clean.chunks import CHUNK_BYTES, Chunks, peek
+from triage.analysis.clean.compression import decompress
+from triage.analysis.clean.decoding import binary_kind, format_of, plain_text
 from triage.analysis.clean.known import Known
 from triage.analysis.clean.redaction import EARLIER, learning, redact_chunks, redact_text
 from triage.analysis.clean.spool import Spool
 from triage.analysis.diagnosis import Redaction
 from triage.analysis.errors import UnreadableLog
 from triage.analysis.limits import Limits
+from triage.analysis.tables import FORMATS
 from triage.analysis.text import LogFile
 
 _MAX_NAME_CHARS = 240
@@ -74,7 +76,7 @@ class Cleaner:
         files: list[_Searched] = []
         for name, stream in named:
             name, before = self._safe_name(name), (len(files), len(self._problems))
-            for file in self._unpack(name, read_chunks(stream), 0):
+            for file in self._unpack(name, iter(partial(stream.read, CHUNK_BYTES), b""), 0):
                 file.chunks = spool.hold(iter(file.chunks))
                 files.append(file)
             if before == (len(files), len(self._problems)):
@@ -105,7 +107,7 @@ class Cleaner:
 
     def _unpack(self, name: str, chunks: Chunks, depth: int) -> Iterator[_Searched]:
         head, chunks = peek(chunks, 512)
-        kind = compression_of(head) or ("zip" if archives.is_zip(head) else "tar" if archives.is_tar(head) else None)
+        kind = format_of(head, "packings") or ("tar" if archives.is_tar(head) else None)
         if kind is None:
             yield from self._text_file(name, chunks)
             return
@@ -128,7 +130,7 @@ class Cleaner:
             return
         for path, content in members:
             self._count("entries", self.limits.archive_files * _ENTRIES_PER_FILE)
-            if content is not None and not re.search(r"(?:^|/)(?:__MACOSX/|\._|\.DS_Store$)", path):
+            if content is not None and not FORMATS.MAC_CLUTTER.search(path.encode(errors="replace")):
                 path = re.sub(r"^(?:\.{0,2}/)+", "", path.replace("\\", "/")).replace("/../", "/")
                 yield from self._unpack(self._safe_name(path), content, depth + 1)
 

@@ -4,44 +4,25 @@ import codecs
 import re
 from collections import Counter
 
-from triage.analysis.clean.chunks import CHUNK_BYTES, Chunks, cut_before, gathered
+from triage.analysis.clean.chunks import CHUNK_BYTES, Chunks, Reader, cut_before
+from triage.analysis.tables import FORMATS
 
-_BINARY_KINDS = {
-    rb"\x89PNG|\xff\xd8\xff[\xdb\xe0-\xef]|GIF8[79]a|RIFF....WEBP": "an image",
-    rb"%PDF-\d": "a PDF",
-    rb"\x7fELF": "a program or a core dump",
-    rb'GGUF[\1-\7]\0|....\0\0\0\0\{"[\w.]+":\{|\x93NUMPY': "a file of weights",
-    rb"SQLite format 3\0": "a database",
-    rb"LPKSHHRH": "a systemd journal, which journalctl can print",
-    rb"7z\xbc\xaf|Rar!\x1a|\x04\x22\x4d\x18": "a kind of archive that cannot be opened; use zip, tar, gzip or zstd",
-}
 _CONTROLS = bytes([*range(9), 11, 12, *range(14, 32), 127])
 _NEVER_IN_TEXT = bytes([*range(1, 7), *range(14, 27), *range(28, 32)])
 
-_PIECE_BYTES = 16384  # One wide character makes a whole string slow.
-_COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
+_PIECE_BYTES = 16384  # One wide character makes a whole string slow, and `replace` is quicker on short text.
 _FILLER = b"\xff"  # Never in UTF-8.
 _COLOUR_SAMPLE_BYTES, _FREQUENT_IN_SAMPLE = 4096, 12
-_CRLF = re.compile(rb"\r\n")  # Three times as fast as `in`.
-_TERMINAL_CODE = re.compile(
-    rb"\x1b(?:\[[0-?]*+[@-~]|[\]_P][^\x07\x1b\n]{0,2048}+(?:\x07|\x1b\\)|[()][AB0]|[78=>M](?![A-Za-z]))"
-)
-# Colour codes as JSON, syslog and `cat -v` spell them. They go here so that they cannot hide a secret's name.
-_SPELT_CODES = (
-    (b"\\", rb"\\u001(?:(?<!\\\\u001)|(?<=[^\\]\\\\\\u001))[bB]\[[0-9;]*+[mK]"),
-    (b"#", rb"#033\[[0-9;]*+[mK]"),
-    (b"^", rb"\^\[\[[0-9;]*+[mK]"),
-    (b"\x9b", r"␛\[[0-9;]*+[mK]".encode()),
-    (b"\xbb", "\ufeff".encode()),
-    (b"\xbd", "\ufffd\\[[0-9;]*+[mK]".encode()),
-)
+
+
+def format_of(head: bytes, table: str) -> str | None:
+    return next((name for name, magic in FORMATS[table].items() if re.match(magic.encode(), head, re.DOTALL)), None)
 
 
 def binary_kind(head: bytes) -> str | None:
     """What to call the file that starts so, if it is not text."""
-    for magic, kind in _BINARY_KINDS.items():
-        if re.match(magic, head, re.DOTALL):
-            return f"binary data ({kind})"
+    if kind := format_of(head, "binaries"):
+        return f"binary data ({kind})"
     head = head.replace(b"\0", b"")
     controls = len(head) - len(head.translate(None, _NEVER_IN_TEXT))
     invalid = len(head) - len(head.decode(errors="ignore").encode())
@@ -52,23 +33,26 @@ def binary_kind(head: bytes) -> str | None:
 def plain_text(chunks: Chunks) -> Chunks:
     """Chunks of valid UTF-8 that end where lines do."""
     has_line_feeds = False
-    for chunk in _at_line_ends(_decoded(gathered(chunks))):
+    for chunk in _at_line_ends(_decoded(Reader(chunks))):
         chunk = _without_codes(chunk)
         has_line_feeds = has_line_feeds or b"\n" in chunk
         if b"\r" in chunk and not has_line_feeds:
             chunk = chunk.replace(b"\r", b"\n")
-        elif b"\r" in chunk and _CRLF.search(chunk):
+        elif b"\r" in chunk and FORMATS.CRLF.search(chunk):
             chunk = chunk.replace(b"\r\n", b"\n")
-            chunk = re.sub(rb"\r(?<!\r\r)\r*+\n", b"\n", chunk) if _CRLF.search(chunk) else chunk
+            chunk = re.sub(rb"\r(?<!\r\r)\r*+\n", b"\n", chunk) if FORMATS.CRLF.search(chunk) else chunk
         yield chunk
 
 
-def _decoded(chunks: Chunks) -> Chunks:
+def _pieces(chunk: bytes) -> list[bytes]:
+    return [chunk[start : start + _PIECE_BYTES] for start in range(0, len(chunk), _PIECE_BYTES)]
+
+
+def _decoded(source: Reader) -> Chunks:
     """Without its NULs, the ASCII in UTF-16 is UTF-8 too."""
     decode = codecs.getincrementaldecoder("utf-8-sig")("ignore").decode
-    for chunk in chunks:
-        pieces = (decode(chunk[start : start + _PIECE_BYTES]).encode() for start in range(0, len(chunk), _PIECE_BYTES))
-        text = b"".join(pieces)
+    while chunk := b"".join(source.take(CHUNK_BYTES)):  # So the result does not depend on how the bytes arrived.
+        text = b"".join(decode(piece).encode() for piece in _pieces(chunk))
         yield text.translate(None, b"\0") if b"\0" in text else text
 
 
@@ -91,13 +75,13 @@ def _without_codes(chunk: bytes) -> bytes:
     if b"\x1b" in chunk:
         chunk = _colours_filled(chunk)
         if b"\x1b" in chunk:
-            chunk = _TERMINAL_CODE.sub(b"", chunk.replace(_FILLER, b""))
+            chunk = FORMATS.TERMINAL_CODE.sub(b"", chunk.replace(_FILLER, b""))
     chunk = chunk.translate(None, _CONTROLS + _FILLER)
     for _ in range(4):  # Taking one out can complete another.
         size = len(chunk)
-        for rare_byte, code in _SPELT_CODES:
-            if rare_byte in chunk:
-                chunk = re.sub(code, b"", chunk)
+        for rare_byte, code in FORMATS["spelt_codes"].items():
+            if int(rare_byte, 16) in chunk:
+                chunk = re.sub(code.encode(), b"", chunk)
         if len(chunk) == size:
             break
     return chunk
@@ -105,7 +89,9 @@ def _without_codes(chunk: bytes) -> bytes:
 
 def _colours_filled(chunk: bytes) -> bytes:
     """A pattern pays for each match, so a frequent code is cheaper to overwrite in a pass of its own."""
-    for code, count in Counter(_COLOUR.findall(chunk, 0, _COLOUR_SAMPLE_BYTES)).most_common(8):
+    pieces = _pieces(chunk)
+    for code, count in Counter(FORMATS.COLOUR.findall(chunk, 0, _COLOUR_SAMPLE_BYTES)).most_common(8):
         if count >= _FREQUENT_IN_SAMPLE:
-            chunk = chunk.replace(code, _FILLER * len(code))
-    return _COLOUR.sub(b"", chunk) if b"\x1b" in chunk else chunk
+            pieces = [piece.replace(code, _FILLER * len(code)) for piece in pieces]
+    chunk = b"".join(pieces)
+    return FORMATS.COLOUR.sub(b"", chunk) if b"\x1b" in chunk else chunk

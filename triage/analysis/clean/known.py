@@ -13,9 +13,9 @@ from urllib.parse import quote, unquote
 
 from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
-from triage.analysis.clean.patterns import compiled
 from triage.analysis.clean.search import Secret
 from triage.analysis.clean.values import is_secret
+from triage.analysis.tables import SECRETS
 
 _MOST_BYTES_A_KIND = 128 * 1024  # So that a signature on each request cannot crowd out the one password.
 _MOST_BYTES = 512 * 1024
@@ -35,7 +35,8 @@ class Known:
         return bool(self._kinds)
 
     def add(self, value: bytes, kind: str) -> None:
-        if value in self._kinds or not _is_distinctive(value):
+        # A word or a number such as `admin` or `1234` has other meanings in a log, and goes only where it is named.
+        if value in self._kinds or len(value) < 6 or SECRETS.COMMON.fullmatch(value):
             return
         if self._used[kind] > _MOST_BYTES_A_KIND or self._used.total() > _MOST_BYTES:
             self.is_full = True
@@ -51,7 +52,7 @@ class Known:
             if end - start < len(value):
                 yield from (Secret(*span, self._kinds[value]) for span in _pieces(data, start, value, offset))
             elif len(value) >= _WHOLE_WORD_BELOW or (
-                compiled("<<WORD_START>>").match(data, start) and not data[end : end + 1].isalnum()
+                SECRETS.WORD_START.match(data, start) and not data[end : end + 1].isalnum()
             ):
                 yield Secret(start, end, self._kinds[value])
 
@@ -65,11 +66,6 @@ class Known:
         return BytesAhoCorasick(list(places), MatchKind.LeftmostLongest), list(places.values())
 
 
-def _is_distinctive(value: bytes) -> bool:
-    """A word or a number such as `admin` or `1234` has other meanings in a log, and goes only where it is named."""
-    return len(value) >= 6 and not compiled("<<COMMON>>").fullmatch(value)
-
-
 def _spellings(value: bytes) -> set[bytes]:
     text = value.decode(errors="ignore")
     forms = {text, *(part for part in (unquote(text), *re.split("[,:;]", text)) if is_secret(part.encode(), 2))}
@@ -78,7 +74,7 @@ def _spellings(value: bytes) -> set[bytes]:
         forms |= {
             part for part in (decoded, decoded.partition(":")[2]) if part.isprintable() and is_secret(part.encode(), 1)
         }
-    for form in list(forms):
+    for form in [form for form in forms if not form.isalnum()]:
         escaped = json.dumps(form)[1:-1]
         go = escaped.replace("&", "\\u0026").replace("<", "\\u003c").replace(">", "\\u003e")
         forms |= {escaped, go, json.dumps(escaped)[1:-1], escaped.replace("/", "\\/"), form.replace('"', '""')}

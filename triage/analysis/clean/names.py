@@ -2,46 +2,41 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import lru_cache
 
 from triage.analysis.clean.patterns import LEADS, NAMES, Entry, compiled, extended, fast
 from triage.analysis.clean.values import MARKER, is_placeholder, is_secret, looks_random, values_at
+from triage.analysis.tables import SECRETS
 
 Find = tuple[int, int, str]  # Start, end and kind.
 
-TELLING_WORD = "(?i:<<sure>>|<<loose>>)(?:[^a-z]|$)"
-_NAME = re.compile(rb"[\w.-]{0,100}")
-_WORD_BEFORE = re.compile(rb"(?<![\w.-])[A-Za-z]+ \Z")
-_WORD_BREAK = re.compile(rb"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[A-Za-z]{2})(?=\d+$)|[-. _]+")
-
 
 def name_around(text: bytes, position: int) -> tuple[int, int]:
-    start = position - _NAME.match(text[max(0, position - 100) : position][::-1]).end()  # type: ignore[union-attr]
-    return start, position + len(_NAME.match(text, position)[0].rstrip(b".-"))  # type: ignore[index]
+    start = position - SECRETS.NAME.match(text[max(0, position - 100) : position][::-1]).end()  # type: ignore[union-attr]
+    return start, position + len(SECRETS.NAME.match(text, position)[0].rstrip(b".-"))  # type: ignore[index]
 
 
 @lru_cache(maxsize=4096)
 def credential_named(name: bytes) -> Entry | None:
-    snake = _WORD_BREAK.sub(b"_", name).lower().strip(b"_")
+    snake = SECRETS.WORD_BREAK.sub(b"_", name).lower().strip(b"_")
     for entry in NAMES:
         if not (found := compiled(f"(?:{entry.pattern})(?:(?<=_)|(?![a-z]))").search(snake)):
             continue
         rest = snake[found.end() :].split(b"_")[1:]
-        if not entry.kind or any(map(compiled("<<where>>").fullmatch, rest)):
+        if not entry.kind or any(map(SECRETS.where.fullmatch, rest)):
             return None
-        if any(map(compiled("<<about>>").fullmatch, rest)):
-            return None if entry.doubt else replace(entry, doubt=3)
+        if any(map(SECRETS.about.fullmatch, rest)):
+            return None if entry.doubt else entry._replace(doubt=3)
         # A variable or a flag called TOKEN is not about the model's tokens.
         is_setting = (name.isupper() and b" " not in name) or name.startswith(b"--")
         is_vague = not all(map(compiled("<<neutral>>|<<sure>>|<<loose>>").fullmatch, rest))
-        return replace(entry, doubt=max(0, entry.doubt + is_vague - is_setting))
+        return entry._replace(doubt=max(0, entry.doubt + is_vague - is_setting))
     return None
 
 
 def named_secrets(text: bytes) -> Iterator[Find]:
     end = 0
-    for word in fast(TELLING_WORD).finditer(text):
+    for word in fast("<<TELLING_WORD>>").finditer(text):
         if (position := word.start()) < end:
             continue
         start, end = name_around(text, position)
@@ -50,7 +45,7 @@ def named_secrets(text: bytes) -> Iterator[Find]:
         if (
             name.isalpha()
             and text[start - 1] == ord(" ")
-            and (before := _WORD_BEFORE.search(text, max(0, start - 30), start))
+            and (before := SECRETS.WORD_BEFORE.search(text, max(0, start - 30), start))
         ):
             phrase = credential_named(before[0] + name)  # `API key`, but also `EOS token`.
             credential = phrase if not (phrase and credential and name.lower().startswith(b"secret")) else credential
@@ -97,7 +92,7 @@ def _after_name(text: bytes, name: bytes, end: int, credential: Entry) -> Iterat
 
 def _is_code(name: bytes, lead: bytes, value: bytes, after: bytes) -> bool:
     """Or prose, or the next field after an empty value."""
-    if compiled("<<CODE>>").fullmatch(value) or (value == name and b"=" in lead and not name.isupper()):
+    if SECRETS.CODE.fullmatch(value) or (value == name and b"=" in lead and not name.isupper()):
         return True
     if name.isupper() and lead == b" = " and value.isdigit():  # A constant, such as a token's number.
         return len(value) < 7
@@ -107,7 +102,7 @@ def _is_code(name: bytes, lead: bytes, value: bytes, after: bytes) -> bool:
         return lead == b"= " and not is_secret(value, 2)
     if b":" in lead and re.match(rb"[A-Za-z][a-z]*:?[,.]? [a-z]|[A-Z][A-Za-z]+:|[a-z_]+=[^=]", value + after):
         return True
-    if not compiled("<<VARIABLE>>").fullmatch(value):
+    if not SECRETS.VARIABLE.fullmatch(value):
         return False
     # The value reads like a variable. It is one in `{"token": hf_token}` and in `load(token=hf_token)`.
     return (b"=" in lead and not name.isupper() and (after[:1] in b",)\n" or b" " in lead)) or lead[:1] in b"\"'"

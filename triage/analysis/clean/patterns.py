@@ -1,24 +1,21 @@
-"""Reads secrets.toml. A pattern is compiled when it is first needed, since most logs need few."""
+"""The names, leads and forms of secrets.toml, and the three engines that its patterns are for."""
 
 import re
-import tomllib
-from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 import re2
-import regex
 
-_DATA = tomllib.loads(files(__package__).joinpath("secrets.toml").read_text("utf-8"))
-_PARTS: dict[str, str] = _DATA["parts"] | _DATA["words"]
+from triage.analysis.tables import SECRETS
+
+RE2_OPTIONS = re2.Options()
+RE2_OPTIONS.encoding, RE2_OPTIONS.never_capture, RE2_OPTIONS.max_mem = re2.Options.Encoding.LATIN1, True, 24 << 20
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(NamedTuple):
     """A name, a lead or a form. secrets.toml explains the fields."""
 
-    pattern: str
+    pattern: str = "(?!)"
     kind: str = ""
     doubt: int = 0
     sign: str = ""
@@ -28,46 +25,36 @@ class Entry:
     stop: bool = False
 
 
-def expanded(pattern: str) -> str:
-    return re.sub(r"<<(\w+)>>", lambda found: f"(?:{expanded(_PARTS[found[1]])})", re.sub(r"\n *", "", pattern))
-
-
 @cache
-def compiled(pattern: str) -> re.Pattern[bytes] | regex.Pattern[bytes]:
+def compiled(pattern: str) -> re.Pattern[bytes]:
     """With `re` if it can, since a call costs a fraction of one to `regex`."""
     try:
-        return re.compile(expanded(pattern).encode(), re.MULTILINE)
+        return re.compile(SECRETS.expanded(pattern), re.MULTILINE)
     except re.error:
-        return extended(pattern)
+        return extended(pattern)  # type: ignore[no-any-return]
 
 
 @cache
-def extended(pattern: str) -> regex.Pattern[bytes]:
+def extended(pattern: str) -> Any:
     """With `regex`, which looks behind any distance, keeps every capture of a group, and can be given a timeout."""
-    return regex.compile(expanded(pattern).encode(), regex.MULTILINE)
+    import regex  # Slow to import.
+
+    return regex.compile(SECRETS.expanded(pattern), regex.MULTILINE)
 
 
 @cache
 def fast(pattern: str) -> Any:
     """With RE2, which is quick over long text but cannot look around."""
-    return re2.compile(expanded(pattern).encode(), re2_options())
+    return re2.compile(SECRETS.expanded(pattern), RE2_OPTIONS)
 
 
-def re2_options() -> Any:
-    options = re2.Options()
-    options.encoding, options.never_capture, options.max_mem = re2.Options.Encoding.LATIN1, True, 24 << 20
-    return options
-
-
-NAMES = [Entry(**entry) for entry in _DATA["names"]]
-LEADS = [Entry(**entry) for entry in _DATA["leads"]]
+NAMES, LEADS, _FORMS = ([Entry(**entry) for entry in SECRETS[table]] for table in ("names", "leads", "forms"))
 SHAPES = [
-    Entry(rf"<<WORD_START>>(?=.[\w.-]{{2,80}}[A-Z0-9])(?P<value>{shape})", kind, sign=shape)
-    for kind, shapes in _DATA["shapes"].items()
+    Entry(f"<<SHAPE_START>>(?P<value>{shape})", kind, sign=shape)
+    for kind, shapes in SECRETS["shapes"].items()
     for shape in shapes
 ]
 _COMMANDS = [
-    Entry(f"(?:{command})<<ARGS>>(?:{before})", "password", sign=command)
-    for command, before in _DATA["commands"].items()
+    Entry(f"(?:{name})<<ARGS>>(?:{lead})", "password", sign=name) for name, lead in SECRETS["commands"].items()
 ]
-FORMS = [*_COMMANDS, *(Entry(**entry) for entry in _DATA["forms"]), *SHAPES]
+FORMS = [*_COMMANDS, *_FORMS, *SHAPES]

@@ -1,21 +1,25 @@
 """Finds the secrets in a piece of text. RE2 finds the few places worth a look; Python sees only those."""
 
+import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import re2
 
-from triage.analysis.clean.names import TELLING_WORD, Find, credential_named, name_around, named_secrets
-from triage.analysis.clean.patterns import FORMS, SHAPES, Entry, compiled, expanded, extended, fast, re2_options
+from triage.analysis.clean.names import Find, credential_named, name_around, named_secrets
+from triage.analysis.clean.patterns import FORMS, RE2_OPTIONS, SHAPES, Entry, compiled, extended, fast
 from triage.analysis.clean.values import is_secret, values_at
 from triage.analysis.clean.views import Span, View, readings, without_seams
+from triage.analysis.tables import SECRETS
 
 _SECONDS_A_FORM = 5
 _LINES_AROUND = 4
 _BYTES_A_LINE = 256  # Of longer lines, fewer are read.
 _LONGEST_REGION = 16 * 1024  # Before a new one is begun.
+_MANY = 32
 _ANY_SIGN = "|".join([*(form.sign for form in FORMS if form.sign), "<<NAME_SIGN>>"])
 _WHOLE_WORD = "|".join(["<<WHOLE_WORD>>", *(shape.sign for shape in SHAPES)])
 
@@ -27,31 +31,49 @@ class Secret(NamedTuple):
     value: bytes = b""  # Unescaped, and whole even if this is one piece of it.
 
 
-class _Place(NamedTuple):
-    start: int
-    end: int
-    reach: int
-
-
 def find_secrets(data: bytes, limit: int, check: Callable[[], None]) -> Iterator[Secret]:
     """Those with a sign before `limit`. They may overlap."""
-    whole, places = View(data), []
-    for place in _places(data, limit, check):
-        if place.reach < 0:  # A record is broken off, so a sign may be too.
-            whole = without_seams(data)
-            places = [place for place in _places(whole.text, limit, check) if place.reach > 0]
-            break
-        places.append(place)
-    for start, end in _regions(whole.text, places):
-        plain, bare, unwrapped = readings(whole.text[start:end], _splits_a_word)
-        dropped = bare.dropped_from(plain)  # What looked like a carrier may have been a table's first cell.
-        is_telling = fast(TELLING_WORD).search(dropped) or _signs().Match(dropped)
-        for view in dict.fromkeys([plain if is_telling else bare, bare, unwrapped]):
-            check()
-            for (first, last), kind in _finds(view.text).items():
-                for piece in view.pieces(first, last):
-                    for span in whole.pieces(start + piece[0], start + piece[1]):
-                        yield Secret(*span, kind, view.text[first:last])
+    signs = f"<<SEAM_SIGN>>|{_ANY_SIGN}"
+    whole, places = View(data), list(islice(rest := _places(data, limit, signs, check), _MANY))
+    if len(places) == _MANY and not fast("<<SEAM_SIGN>>").search(data):
+        blanked = bytearray(data)
+        for start, secret in _routine_secrets(data, limit, check):
+            blanked[start : secret.end] = b"~" * (secret.end - start)
+            yield secret
+        whole = View(bytes(blanked))
+        places = list(_places(whole.text, limit, signs, check)) if blanked != data else [*places, *rest]
+    else:
+        places += rest
+    if None in places:  # A record is broken off, so a sign may be too.
+        whole = without_seams(whole.text)
+        places = list(_places(whole.text, limit, _ANY_SIGN, check))
+    for start, end in _regions(filter(None, places)):
+        yield from _in_region(whole, start, end, check)
+
+
+def _routine_secrets(data: bytes, limit: int, check: Callable[[], None]) -> Iterator[tuple[int, Secret]]:
+    """Of many values that stand alike, one is searched for all. Each comes with the start of its telling word."""
+    groups: dict[object, list[re.Match[bytes]]] = defaultdict(list)
+    for found in SECRETS.ROUTINE.finditer(data, 0, limit):
+        before = data[found.start() - 4 : found.start()].lstrip(b"0123456789")
+        groups[before, found["lead"], len(found[0]), found["after"]].append(found)
+    for group in (group for group in groups.values() if len(group) >= _MANY):
+        span = group[1].span("value")
+        near = {one[:2]: one for one in _in_region(View(data), *_lines_around(data, *span, 1), check)}
+        if span in near and near[span].value == group[1]["value"]:  # Not a piece of one that is wrapped.
+            yield from ((one.start(), Secret(*one.span("value"), near[span].kind, one["value"])) for one in group)
+
+
+def _in_region(whole: View, start: int, end: int, check: Callable[[], None]) -> Iterator[Secret]:
+    plain, bare, unwrapped = readings(whole.text[start:end], _splits_a_word)
+    dropped = bare.dropped_from(plain)  # What looked like a carrier may have been a table's first cell.
+    is_telling = fast("<<TELLING_WORD>>").search(dropped) or _signs().Match(dropped)
+    for view in dict.fromkeys([plain if is_telling else bare, bare, unwrapped]):
+        check()
+        for (first, last), kind in _finds(view.text).items():
+            for piece in view.pieces(first, last):
+                for span in whole.pieces(start + piece[0], start + piece[1]):
+                    yield Secret(*span, kind, view.text[first:last])
 
 
 def _finds(text: bytes) -> dict[Span, str]:
@@ -68,27 +90,30 @@ def _in_form(text: bytes, form: Entry) -> Iterator[Find]:
         credential = credential_named(found["name"]) if "name" in pattern.groupindex else form
         is_captured = "value" in pattern.groupindex
         for start, end in found.spans("value") if is_captured else values_at(text, found.end()):
-            is_code = not is_captured and compiled("<<CODE>>").fullmatch(text, start, end)
+            is_code = not is_captured and SECRETS.CODE.fullmatch(text, start, end)
             if credential and not is_code and is_secret(text[start:end], credential.doubt):
                 yield start, end, credential.kind
 
 
-def _places(data: bytes, limit: int, check: Callable[[], None]) -> Iterator[_Place]:
+def _places(data: bytes, limit: int, signs: str, check: Callable[[], None]) -> Iterator[Span | None]:
+    """The lines around each sign. The sign of a seam gives None, and ends the search."""
     position = 0
-    while (found := fast(_ANY_SIGN).search(data, position)) and (start := found.start()) < limit:
+    while (found := fast(signs).search(data, position)) and found.start() < limit:
         check()
+        start, end = found.span()
         first, last = name_around(data, start)
-        position = max(start + 3, found.end() - 200)
-        sign = data[start : min(found.end(), start + 4096)]
+        position, sign = max(start + 3, end - 200), data[start : min(end, start + 4096)]
+        if signs != _ANY_SIGN and SECRETS.SEAM_SIGN.search(sign):
+            yield None
+            return
         if reach := _reach(data[first:last], sign, is_glued=data[first - 1 : first] in b"\\[;%#"):
-            yield _Place(start, found.end(), reach)
+            yield _lines_around(data, start, end, reach)
 
 
-def _regions(data: bytes, places: list[_Place]) -> list[Span]:
-    """The lines around the places. A long stretch comes in parts that overlap."""
+def _regions(places: Iterator[Span]) -> list[Span]:
+    """Places that touch are joined. A long stretch comes in parts that overlap."""
     regions: list[Span] = []
-    for place in places:
-        start, end = _lines_around(data, *place)
+    for start, end in places:
         if regions and start <= regions[-1][1] < regions[-1][0] + _LONGEST_REGION + 2 * (end - start):
             start, end = min(start, regions[-1][0]), max(end, regions.pop()[1])
         regions.append((start, end))
@@ -127,8 +152,8 @@ def _splits_a_word(before: bytes, after: bytes) -> bool:
 
 @cache
 def _signs() -> Any:
-    signs = re2.Set.SearchSet(re2_options())
+    signs = re2.Set.SearchSet(RE2_OPTIONS)
     for form in FORMS:
-        signs.Add(expanded(form.sign or form.near).encode())
+        signs.Add(SECRETS.expanded(form.sign or form.near))
     signs.Compile()
     return signs

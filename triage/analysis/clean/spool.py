@@ -2,56 +2,63 @@
 
 import hashlib
 import os
-import tempfile
 import weakref
 from collections.abc import Callable
-from functools import cached_property, partial
-from typing import IO
-
-import zstandard
+from functools import partial
+from tempfile import SpooledTemporaryFile
+from typing import Any
 
 from triage.analysis.clean.chunks import Chunks
 
-_LEVEL = -1
-_PLAIN_BYTES = 8 * 1024**2
-_PACKED_BYTES = 8 * 1024**2
+_BLOCK_BYTES = 16384
+_PLAIN_BYTES = _PACKED_BYTES = 8 * 1024**2
+
+
+class SealedFile(SpooledTemporaryFile[bytes]):
+    """Has no name, and is encrypted with a key that is never written down. Write only at its end."""
+
+    def __init__(self, max_size: int, folder: str | None = None) -> None:
+        super().__init__(max_size, dir=folder)
+        self._key = os.urandom(32)
+
+    def write(self, data: Any) -> int:
+        return super().write(self._masked(self.tell(), data))
+
+    def read(self, size: int = -1, /) -> bytes:
+        return self._masked(self.tell(), super().read(size))
+
+    def read_at(self, offset: int, size: int) -> bytes:
+        self.seek(offset)
+        return self.read(size)
+
+    def _masked(self, offset: int, data: bytes) -> bytes:
+        """SHAKE as a stream cipher, begun anew for each block so that any part can be read."""
+        blocks = range(offset - offset % _BLOCK_BYTES, offset + len(data), _BLOCK_BYTES)
+        pad = b"".join(hashlib.shake_128(self._key + block.to_bytes(8)).digest(_BLOCK_BYTES) for block in blocks)
+        return (int.from_bytes(data) ^ int.from_bytes(pad[offset % _BLOCK_BYTES :][: len(data)])).to_bytes(len(data))
 
 
 class Spool:
-    """In memory, then compressed, then in a file without a name, under a key that is never written down."""
+    """In memory, then compressed, then on disk."""
 
     def __init__(self) -> None:
         self._size = self._kept = 0
-        self._key = os.urandom(32)
-
-    @cached_property
-    def _file(self) -> IO[bytes]:
-        file = tempfile.TemporaryFile()  # noqa: SIM115
-        weakref.finalize(self, file.close)
-        return file
+        self._file = SealedFile(_BLOCK_BYTES)
+        weakref.finalize(self, self._file.close)
 
     def hold(self, chunks: Chunks) -> Chunks:
         """Reads the chunks now, and gives them back later."""
-        held = [self._put(chunk) for chunk in chunks]
-        return (get() for get in held)
+        return (get() for get in [self._put(chunk) for chunk in chunks])
 
     def _put(self, chunk: bytes) -> Callable[[], bytes]:
         self._size += len(chunk)
         if self._size <= _PLAIN_BYTES:
             return lambda: chunk
-        packed = zstandard.compress(chunk, _LEVEL)
+        import zstandard  # Slow to import.
+
+        packed = zstandard.compress(chunk, -5)
         self._kept += len(packed)
-        if self._kept <= _PACKED_BYTES:
-            # A copy, since `packed` holds on to the room of a whole chunk.
+        if self._kept <= _PACKED_BYTES:  # A copy, since `packed` holds on to the room of a whole chunk.
             return partial(zstandard.decompress, bytearray(packed))
-        offset = self._file.seek(0, os.SEEK_END)
-        return partial(self._get, offset, self._file.write(self._masked(packed, offset)))
-
-    def _get(self, offset: int, size: int) -> bytes:
-        self._file.seek(offset)
-        return zstandard.decompress(self._masked(self._file.read(size), offset))
-
-    def _masked(self, data: bytes, offset: int) -> bytes:
-        """SHAKE as a stream cipher: the offset is never used twice."""
-        pad = hashlib.shake_128(self._key + offset.to_bytes(8)).digest(len(data))
-        return (int.from_bytes(data) ^ int.from_bytes(pad)).to_bytes(len(data))
+        offset, size = self._file.seek(0, os.SEEK_END), self._file.write(packed)
+        return lambda: zstandard.decompress(self._file.read_at(offset, size))

@@ -5,22 +5,17 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from triage.analysis.clean.patterns import compiled
+from triage.analysis.tables import SECRETS
 
 MARKER = b"[redacted]"
-
-_RUN = re.compile(rb"[A-Za-z0-9]{8,}")
-_SYLLABLES = re.compile(rb"[A-Z]?[a-z]{3,}(?<=[A-Za-z]{4})|[A-Z]{4,}")
-_UNSPEAKABLE = re.compile(rb"(?i)[^aeiouy]{5}|^[^aeiouy]+$|[qjxz][^aeiouyw].*[qjxz]")
-_IN_GROUPS = re.compile(rb"(?=.{10})(?:.*(?:[a-z\d][A-Z]|[!@#$%^&*]).*|(?:(?=[a-z]*\d)\w{4,}+-?){3,})")
-_TURN = re.compile(rb"[a-z](?=[A-Z])|[A-Za-z](?=\d)|\d(?=[A-Za-z])")
 
 
 def values_at(text: bytes, position: int, *, several: bool = False) -> Iterator[tuple[int, int]]:
     """The value that starts here, and those after it if it opens a list or `several` may follow."""
-    opening = compiled("<<OPENING>>").match(text, position)
+    opening = SECRETS.OPENING.match(text, position)
     assert opening
     position = opening.end()
-    while found := compiled("<<VALUE>>").match(text, position):
+    while found := SECRETS.VALUE.match(text, position):
         start, end = found.span("bare" if found["bare"] else "quoted")
         if found["bare"]:  # A bracket that the value did not open is not its own.
             while end > start and (
@@ -47,7 +42,7 @@ def is_secret(value: bytes, doubt: int) -> bool:
         return False
     if doubt <= 0:
         return True
-    if len(value) < (6, 8, 12)[min(doubt, 3) - 1] or compiled("<<ORDINARY>>").fullmatch(value):
+    if len(value) < (6, 8, 12)[min(doubt, 3) - 1] or SECRETS.ORDINARY.fullmatch(value):
         return False
     return looks_random(value) or (
         doubt < 3 and bool(compiled("<<ODD>>" if doubt == 1 else "<<CHOSEN>>").fullmatch(value))
@@ -56,20 +51,20 @@ def is_secret(value: bytes, doubt: int) -> bool:
 
 @lru_cache(maxsize=256)
 def looks_random(value: bytes) -> bool:
-    if compiled("<<ORDINARY>>").fullmatch(value):
+    if SECRETS.ORDINARY.fullmatch(value):
         return False
     # Symbols and short groups, as in `Xk2!vB9#qL` or `a1B2-c3D4`, are no part of the question.
-    runs = _RUN.findall(value) or _RUN.findall(
-        re.sub(rb"[!@#$%^&*+/=_?~-]", b"", value) if _IN_GROUPS.fullmatch(value) else b""
+    runs = SECRETS.RUN.findall(value) or SECRETS.RUN.findall(
+        re.sub(rb"[!@#$%^&*+/=_?~-]", b"", value) if SECRETS.IN_GROUPS.fullmatch(value) else b""
     )
     return any(map(_is_random_run, runs))
 
 
 def _is_random_run(run: bytes) -> bool:
     """It turns often between cases and digits, or little of it can be spoken."""
-    turns = len(_TURN.findall(run))
+    turns = len(SECRETS.TURN.findall(run))
     if turns >= max(4, len(run) / 4):
         return True
-    spoken = sum(len(word) for word in _SYLLABLES.findall(run) if not _UNSPEAKABLE.search(word))
+    spoken = sum(len(word) for word in SECRETS.SYLLABLES.findall(run) if not SECRETS.UNSPEAKABLE.search(word))
     share = 0.7 if turns > 1 and len(run) >= 16 and not run.isalpha() else 0.5
     return not run.isdigit() and spoken < len(run) * share and (turns > 1 or len(run) >= 12)

@@ -1,7 +1,6 @@
 """The text as the program wrote it, from under its carriers, with the way back to the text as it is stored."""
 
 import html
-import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -11,19 +10,12 @@ from operator import add
 
 from triage.analysis.clean.patterns import compiled, fast
 from triage.analysis.clean.values import looks_random
+from triage.analysis.tables import SECRETS
 
 Edit = tuple[int, int, bytes]
 Span = tuple[int, int]
 
-# Docker and CRI break a long line into records.
-_DOCKER_SEAM = re.compile(
-    rb'", ?"stream":(?:(?<!\\n","stream":)(?<!\\n", "stream":)|(?<=[^\\]\\\\n","stream":))'
-    rb'[^\n]{0,400}+\n++[^\n{]{0,200}+\{"log": ?"'
-)
-_CRI_SEAM = re.compile(rb" std(?:out|err) P [^\n]*+(\n++[^\n]{0,200}? std(?:out|err) (?=([PF] )))")
 _ESCAPED = {b"n": b"\n", b"r": b"\n", b"t": b"\t", b"\r": b"\n", b"\xc2\xa0": b" "}
-_ENDS_IN_A_WORD = re.compile(rb"""(?:[:,;)\]}>]|[^=: ]["']|(?<![^ ])[A-Za-z][a-z]{2,})$""")
-_OPEN_STRING = re.compile(rb"""[=:] ?["'][^\s"']+$""")
 _WIDTHS = (72, 80, 100, 120, 132, 160)
 
 
@@ -74,15 +66,16 @@ class View:
 
 
 def without_seams(data: bytes) -> View:
-    view = View(data).edited((*found.span(), b"") for found in _DOCKER_SEAM.finditer(data))
+    view = View(data).edited((*found.span(), b"") for found in SECRETS.DOCKER_SEAM.finditer(data))
     return view.edited(_cri_seams(view.text))
 
 
 def _cri_seams(data: bytes) -> Iterator[Edit]:
     position = 0
-    while found := _CRI_SEAM.search(data, position):
-        yield found.start(1), found.end(2), b""
-        position = found.end() - len(b" stdout ")
+    while found := SECRETS.CRI_SEAM.search(data, position):
+        if found[1]:  # A line that nothing continues matches too, so that it is read only once.
+            yield found.start(1), found.end(2), b""
+        position = found.end() - len(b" stdout ") * bool(found[1])
 
 
 def readings(text: bytes, splits_a_word: Callable[[bytes, bytes], bool]) -> tuple[View, View, View]:
@@ -97,7 +90,7 @@ def readings(text: bytes, splits_a_word: Callable[[bytes, bytes], bool]) -> tupl
     plain = plain.sub("<<COLOUR>>") if fast("<<COLOUR>>").search(plain.text) else plain
     bare = plain.sub("<<RECORD_FRAME>>", b"\n") if fast("<<RECORD>>").search(plain.text) else plain
     starts = accumulate((len(line) + 1 for line in bare.text.split(b"\n")[:-1]), initial=0)
-    prefixes = map(partial(compiled("<<PREFIX>>").match, bare.text), starts)
+    prefixes = map(partial(SECRETS.PREFIX.match, bare.text), starts)
     bare = bare.edited((*found.span(), b"") for found in prefixes if found)
     bare = bare.sub("<<MARGIN>>") if fast(r"\v|[|%\n][ ]*(?:\n|$)").search(bare.text) else bare
     return plain, bare, bare.edited(_wraps(bare.text, splits_a_word))
@@ -120,17 +113,14 @@ def _wraps(text: bytes, splits_a_word: Callable[[bytes, bytes], bool]) -> Iterat
     lengths, openings = list(map(len, lines)), Counter(line[:5] for line in lines)
     width = max(lengths)
     is_width = width in _WIDTHS or (width >= 40 and lengths.count(width) > 1)
-    for found in compiled("<<BREAK>>").finditer(text):
+    for found in SECRETS.BREAK.finditer(text):
         start = text.rfind(b"\n", 0, found.start()) + 1
         before, after = text[max(start, found.start() - 40) : found.start()], found["word"]
-        is_new_line = openings[text[found.start() + 1 : found.start() + 6]] > 1 or compiled("<<LINE_START>>").match(
-            after
-        )
+        is_new_line = openings[text[found.start() + 1 : found.start() + 6]] > 1 or SECRETS.LINE_START.match(after)
         is_full = is_width and found.start() - start == width and not is_new_line
-        is_in_string = found["quote"] and _OPEN_STRING.search(text, start, found.start())
-        rest = compiled("<<REST_OF_A_VALUE>>").match(after)
-        is_random = (
-            rest and looks_random(rest[0] if len(rest[0]) >= 8 else rest[0] * 2) and not _ENDS_IN_A_WORD.search(before)
-        )
+        is_in_string = found["quote"] and SECRETS.OPEN_STRING.search(text, start, found.start())
+        rest = SECRETS.REST_OF_A_VALUE.match(after)
+        is_random = rest and looks_random(rest[0] if len(rest[0]) >= 8 else rest[0] * 2)
+        is_random = is_random and not SECRETS.ENDS_IN_A_WORD.search(before)
         if is_full or is_in_string or is_random or splits_a_word(before.rpartition(b" ")[2], after):
             yield *found.span(), b""
