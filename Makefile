@@ -1,6 +1,7 @@
 # `make run` starts the server, `make test` runs the tests, `make lint` checks style, types and layers.
 # `make faults` runs the fault suite, which takes some minutes; `make bench` measures docs/performance.md.
 # `make accuracy ARGS=FOLDER` scores labelled logs, as docs/accuracy.md describes.
+# `make releases` updates the tables of the engines' releases and reports drift, as docs/releases.md describes.
 # Pass options with ARGS: make run ARGS="--port 8001", make test ARGS="tests/cli -x".
 
 VENV ?= .venv
@@ -11,7 +12,7 @@ INSTALLED := $(VENV)/.installed
 PYTHON ?= $(shell for python in python3 python3.11 python3.12 python3.13 python3.14 python; do \
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 
-.PHONY: run test faults bench accuracy lint install
+.PHONY: run test faults bench accuracy releases lint install
 
 run: $(INSTALLED)
 	@exec $(BIN)/triage serve $(ARGS)
@@ -27,6 +28,9 @@ bench: $(INSTALLED)
 
 accuracy: $(INSTALLED)
 	$(BIN)/python -m benchmarks.accuracy $(ARGS)
+
+releases: $(INSTALLED)
+	$(BIN)/python -m tools.releases $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -2,6 +2,7 @@
 
 import ast
 import io
+import re
 import ssl
 import subprocess
 import sys
@@ -30,14 +31,14 @@ class Wheel:
 
 class Index:
     def __init__(self) -> None:
-        listing = subprocess.run([sys.executable, "-m", "pip", "config", "list"], capture_output=True, text=True)
-        config = dict(line.split("=", 1) for line in listing.stdout.splitlines())
+        config = dict(line.split("=", 1) for line in _pip("config", "list").splitlines())
 
         def setting(name: str) -> str | None:
             keys = (f"{scope}.{name}" for scope in (":env:", "install", "global"))
             return next((ast.literal_eval(config[key]) for key in keys if key in config), None)
 
-        self._url = (setting("index-url") or "https://pypi.org/simple").rstrip("/")
+        url = setting("index-url") or re.findall(r"\(default\s+(https://[^\s)]+)", _pip("download", "--help"))[0]
+        self._url = url.rstrip("/")
         trust = ssl.create_default_context(cafile=setting("cert"))
         self._client = httpx.Client(timeout=180, follow_redirects=True, verify=trust)
 
@@ -61,6 +62,10 @@ class Index:
             members = sorted(archive.infolist(), key=lambda member: member.header_offset)
             wanted = [member for member in members if member.filename.endswith((".py", ".dist-info/METADATA"))]
             return {member.filename: archive.read(member).decode(errors="replace") for member in wanted}
+
+
+def _pip(*words: str) -> str:
+    return subprocess.run([sys.executable, "-m", "pip", *words], capture_output=True, text=True, check=True).stdout
 
 
 class _Remote(io.RawIOBase):

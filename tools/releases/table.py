@@ -11,8 +11,8 @@ from tools.releases.reader import Facts
 SECTIONS = ("flags", "fields", "successors", "variables", "architectures", "pins")
 
 
-def read_table(path: Path) -> dict[str, Facts]:
-    """The facts of each release that the file has."""
+def read_table(path: Path) -> tuple[dict[str, Facts], dict[str, str]]:
+    """The facts and the date of each release that the file has."""
     table = json.loads(path.read_text()) if path.exists() else {"dates": {}}
     releases: dict[str, Facts] = {}
     state: Facts = {section: {} for section in SECTIONS}
@@ -21,7 +21,7 @@ def read_table(path: Path) -> dict[str, Facts]:
             changed = {name: history[version] for name, history in table[section].items() if version in history}
             state[section] = {name: value for name, value in (state[section] | changed).items() if value is not None}
         releases[version] = dict(state)
-    return releases
+    return releases, table["dates"]
 
 
 def write_table(path: Path, releases: dict[str, Facts], dates: dict[str, str]) -> None:
