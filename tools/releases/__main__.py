@@ -5,7 +5,7 @@ import click
 import httpx
 from packaging.version import Version
 
-from tools.releases.drift import fix_drift, message_drift
+from tools.releases.drift import fix_drift, message_drift, unreviewed
 from tools.releases.index import Index, IndexProblem
 from tools.releases.reader import read_release
 from tools.releases.table import read_table, write_table
@@ -40,7 +40,7 @@ def main(again: bool, tables: Path | None) -> None:
             compared = list(wheels)[::-_COMPARED]
             rules, newest = load_rules().rules, compared[0]
             found = [*message_drift(engine, newest, rules, (index.read(wheels[version]) for version in compared))]
-            drift += [f"{engine} {newest}: {line}" for line in (*fix_drift(engine, newest, rules), *found)]
+            drift += unreviewed(engine, [*fix_drift(engine, newest, rules), *found])
     except (httpx.HTTPError, IndexProblem) as error:
         raise click.ClickException(str(error)) from error
     click.echo("\n".join(drift) or "No drift.")

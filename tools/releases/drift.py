@@ -16,14 +16,21 @@ from triage.analysis.rules.model import Rule, listed
 from triage.analysis.rules.versions import in_range
 
 Levels = dict[str, set[str]]  # For each phrase that a release has: the levels that it is logged at, or "" if it is not.
+Drift = tuple[str, str]  # A phrase or a fix, and what has become of it.
 
 _SHORTEST = 10
 _CONTINUED = re.compile(r"""["']\s*(?:\\\s*)?\n\s*f?["']""")
 _LOGGED = re.compile(r"""\.(debug|info|warning|error|exception)(?:_once)?\(\s*f?["'][^\n]*$""")
+_DATED = re.compile(r"(?i)\b(?:before|from|up to) (?:\w+ )?\d+\.\d|\b(?:remove|unset|replace|do not force)\b")
 _REVIEWED = Path(__file__).with_name("former.txt")
 
 
-def fix_drift(engine: str, newest: str, rules: Iterable[Rule]) -> Iterator[str]:
+def unreviewed(engine: str, found: Iterable[Drift]) -> list[str]:
+    reviewed = set(_REVIEWED.read_text().splitlines())
+    return [f"{engine}: {subject} | {fate}" for subject, fate in found if f"{engine}: {subject}" not in reviewed]
+
+
+def fix_drift(engine: str, newest: str, rules: Iterable[Rule]) -> Iterator[Drift]:
     """A fix whose own `versions` end before the newest release has said that it is for older ones."""
     settings = settings_for(engine)
     for rule in _current(engine, newest, rules):
@@ -32,15 +39,15 @@ def fix_drift(engine: str, newest: str, rules: Iterable[Rule]) -> Iterator[str]:
             if engine not in (listed(fix.when.engine) or rule.engines) or not all(in_range(newest, r) for r in ranges):
                 continue
             flags = [settings.name_of(flag) for flag in re.findall(r"(?<![\w-])--[a-z][\w-]+", fix.text)]
-            named = [*fix.set, *fix.env, *flags, *re.findall(r"\b[A-Z][A-Z0-9_]+\b", fix.text)]
-            for name in dict.fromkeys(named):
+            told = [] if _DATED.search(fix.text) else [*flags, *re.findall(r"\b[A-Z][A-Z0-9_]+\b", fix.text)]
+            for name in dict.fromkeys([*fix.set, *fix.env, *told]):
                 versions = (settings.flags.get(name) or settings.env.get(name) or {}).get("versions")
-                is_replaced = name in fix.set and settings.successor(name)
-                if versions and not in_range(newest, versions) and not is_replaced and name not in fix.unset:
-                    yield f"fix {rule.id}/{fix.id}: {name} is only in {versions}"
+                is_handled = name in fix.unset or (name in fix.set and settings.successor(name))
+                if versions and not in_range(newest, versions) and not is_handled:
+                    yield f"{rule.id}/{fix.id}", f"{name} is only in {versions}"
 
 
-def message_drift(engine: str, newest: str, rules: Iterable[Rule], releases: Iterable[Files]) -> Iterator[str]:
+def message_drift(engine: str, newest: str, rules: Iterable[Rule], releases: Iterable[Files]) -> Iterator[Drift]:
     """`releases` begin with the newest. Words that none of them has are another program's, and are let be."""
     subjects = {f"rule {rule.id}": rule.patterns for rule in _current(engine, newest, rules) if rule.engines}
     subjects |= {f"sign {sign.pattern}": [sign.pattern] for sign in all_signs() if sign.owner == engine}
@@ -51,11 +58,9 @@ def message_drift(engine: str, newest: str, rules: Iterable[Rule], releases: Ite
     for levels in earlier:
         lost |= {phrase: "is gone" for phrase in levels if phrase not in now}
         lost |= {phrase: "is DEBUG now" for phrase in levels if now.get(phrase) == {"debug"} != levels[phrase]}
-    reviewed = set(_REVIEWED.read_text().splitlines())
     for name, each in trees.items():
         for phrase in _missed(each, now.keys() - lost.keys(), lost) or ():
-            if f"{engine}: {phrase.strip()}" not in reviewed:
-                yield f"{name}: `{phrase.strip()}` {lost[phrase]}"
+            yield phrase.strip(), f"{lost[phrase]}, for the {name}"
 
 
 def _current(engine: str, newest: str, rules: Iterable[Rule]) -> Iterator[Rule]:
