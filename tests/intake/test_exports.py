@@ -261,3 +261,14 @@ def test_events_are_put_in_order(form):
         ["Pulled", "kubelet", "Pulled"],
         ["Started", "kubelet", "Started"],
     ]
+
+
+def test_an_unreadable_export_beside_a_log_is_a_notice():
+    export = ("rows.csv", b"time,message\n1.74108E+12,one\n1.74108E+12,two\n")
+    log = ("server.log", b"torch.OutOfMemoryError: CUDA out of memory.\n")
+    diagnosis = analyze_streams((name, io.BytesIO(data)) for name, data in (export, log))
+    assert diagnosis.root_cause.file == "server.log"
+    (notice,) = diagnosis.notices
+    assert notice.startswith("rows.csv: Cannot order the rows")
+    with pytest.raises(UnreadableLog, match="Cannot order the rows"):
+        analyze_streams([(export[0], io.BytesIO(export[1]))])

@@ -8,33 +8,10 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from triage.analysis.diagnosis import Diagnosis, EventKind
+from triage.analysis.tables import CHANGES
 
 Section = Literal["args", "versions", "backend", "gpu", "environment"]
-
-# An event with one of these sources lists all that the user set, so a name missing from it was left at its default.
-_COMPLETE_SOURCES = ("command", "non-default")
-
-_PER_LAUNCH_NAME = re.compile(
-    r"""(?:.*_)?(?:seed|host|hostname|host_ip|pod_(?:name|ip|uid)|node_?(?:name|list|id|rank)|uuid|pid)
-    | (?:.*_)?(?:job|run|instance|engine|task|step|proc|session|rdzv|local)_?id
-    | (?:.*_)?(?:master|nccl|rpc|dist_init|bootstrap|store|rdzv|data_parallel)_(?:port|addr|address|ip|endpoint)
-    | (?:local_|group_|data_parallel_|_?api_process_)?rank | vllm_port | pythonhashseed | pwd | oldpwd | home | user
-    | kubernetes_.* | .*_service_port.* | .*_port_\d+_(?:tcp|udp).* | slurm_(?:job|step)_gpus | model_tag | subparser
-    """,
-    re.VERBOSE | re.IGNORECASE,
-)
-_PER_LAUNCH_TEXT = re.compile(
-    r"""[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}   # a UUID
-    | (?<=\ at\ )0x[0-9a-f]+                          # an object's address
-    | /tmp/tmp\w+ | /(?:home|Users)/[^/\s]+
-    | (?<![\w.=-])\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?(?![\w.])
-    """,
-    re.VERBOSE,
-)
 _FIRST_EPHEMERAL_PORT = 32768
-_DTYPE_ALIASES = {"half": "float16", "float": "float32"}
-# Measured anew at each launch, and never quite the same.
-_MEASURED = ("kv_cache_blocks", "kv_cache_tokens", "kv_cache_gib", "weights_gib")
 
 
 @dataclass(frozen=True)
@@ -59,22 +36,21 @@ def compare(good: Diagnosis, bad: Diagnosis) -> list[Change]:
 
 
 def _facts(section: Section, before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[Change]:
-    for name, old in before.items():
-        new = after.get(name)
-        if old is not None and new is not None and old != new:
-            yield Change(section, name, old, new)
+    shown = (Change(section, name, old, after.get(name)) for name, old in before.items())
+    return (one for one in shown if None not in (one.before, one.after) and one.before != one.after)
 
 
 def _is_noise(change: Change) -> bool:
-    if change.name in _MEASURED and all(isinstance(value, int | float) for value in (change.before, change.after)):
-        return math.isclose(change.before, change.after, rel_tol=0.1)
+    values = change.before, change.after
+    if change.name in CHANGES["measured"] and all(isinstance(value, int | float) for value in values):
+        return math.isclose(*values, rel_tol=0.1)
     return bool(_essence(change.name, change.before) == _essence(change.name, change.after))
 
 
 def _settings(section: Literal["args", "environment"], good: Diagnosis, bad: Diagnosis) -> Iterator[Change]:
     before, after = (one.args if section == "args" else one.environment.env for one in (good, bad))
     names = before.keys() & after.keys()
-    for source in _COMPLETE_SOURCES:
+    for source in CHANGES["complete_sources"]:
         given_before, given_after = _given(good, section, source), _given(bad, section, source)
         if given_before is None or given_after is None:
             continue
@@ -82,14 +58,18 @@ def _settings(section: Literal["args", "environment"], good: Diagnosis, bad: Dia
         # Given alike, but one log ends before the engine prints what it made of the value.
         alike = {name: value for name, value in given_before.items() if given_after.get(name) == value}
         names -= {name for name, value in alike.items() if value in (before.get(name), after.get(name))}
-    changes = (Change(section, name, before.get(name), after.get(name)) for name in sorted(names))
-    return (change for change in changes if not _PER_LAUNCH_NAME.fullmatch(change.name) and not _is_noise(change))
+    changes = (Change(section, name, before.get(name), after.get(name)) for name in sorted(filter(_lasts, names)))
+    return (change for change in changes if not _is_noise(change))
+
+
+def _lasts(name: str) -> bool:
+    return not CHANGES.PER_LAUNCH_NAME.fullmatch(name)
 
 
 def _essence(name: str, value: Any) -> Any:
     """The value without the parts that a scheduler or chance picks."""
     if isinstance(value, dict):
-        return {key: _essence(key, item) for key, item in value.items() if not _PER_LAUNCH_NAME.fullmatch(key)}
+        return {key: _essence(key, item) for key, item in value.items() if _lasts(key)}
     if isinstance(value, list):
         return _essence(name, value[0]) if len(value) == 1 else [_essence(name, item) for item in value]
     if re.fullmatch(r"(?i)(.*_)?port", name) and str(value).isdecimal() and len(str(value)) == 5:
@@ -97,10 +77,10 @@ def _essence(name: str, value: Any) -> Any:
     if not isinstance(value, str) or "version" in name.lower():  # Four numbers in a version are no IP address.
         return value
     if name == "dtype":
-        return _DTYPE_ALIASES.get(value, value)
+        return CHANGES["dtype_aliases"].get(value, value)
     if name.endswith("_VISIBLE_DEVICES") and re.fullmatch(r"(?:(?:\d+|GPU-[\w-]+),? ?)+", value):
         return f"{len(value.rstrip(', ').split(','))} devices"
-    return _PER_LAUNCH_TEXT.sub("*", value)
+    return CHANGES.PER_LAUNCH_TEXT.sub("*", value)
 
 
 def _given(diagnosis: Diagnosis, kind: EventKind, source: str) -> dict[str, Any] | None:

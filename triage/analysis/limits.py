@@ -1,4 +1,4 @@
-"""The one table of limits. Each is set by the variable TRIAGE_MAX_ plus its name in capitals."""
+"""The limits, each set by the variable TRIAGE_MAX_ plus its name in capitals. docs/inputs.md gives their reasons."""
 
 import os
 from collections.abc import Mapping
@@ -7,56 +7,22 @@ from dataclasses import dataclass, field, fields
 from triage.analysis.errors import LimitExceeded
 
 
-def _about(unit: str, reason: str) -> dict[str, str]:
-    return {"unit": unit, "reason": reason}
+def _limit(default: int, unit: str) -> int:
+    return field(default=default, metadata={"unit": unit})
 
 
 @dataclass(frozen=True)
 class Limits:
-    text_bytes: int = field(
-        default=1024**3,
-        metadata=_about("bytes of text in a report", "Counted after unpacking, so it also stops decompression bombs."),
-    )
-    archive_files: int = field(
-        default=2000,
-        metadata=_about("files in a report", "Enough for a log from every rank of a large job."),
-    )
-    archive_depth: int = field(
-        default=6,
-        metadata=_about("nested layers of packing", "A .tar.gz is two. Stops archives that contain themselves."),
-    )
-    redaction_seconds: int = field(
-        default=5,
-        metadata=_about(
-            "CPU seconds for each megabyte in the search for secrets",
-            "A log needs a few milliseconds, or two seconds with a secret on each line. "
-            "Stops text that is made to be slow.",
-        ),
-    )
-    labels: int = field(
-        default=50,
-        metadata=_about("labels on a report", "Each is indexed, for filters."),
-    )
-    label_length: int = field(
-        default=500,
-        metadata=_about("characters in a label's name or value", "Fits an image reference with its digest."),
-    )
-    events: int = field(
-        default=1000,
-        metadata=_about("events kept for a report", "Keeps a diagnosis small enough to store and to show."),
-    )
-    requests_per_minute: int = field(
-        default=6000,
-        metadata=_about("requests a minute for each token", "Lets a fleet crash at once, but not a loop run wild."),
-    )
-    wait_seconds: int = field(
-        default=60,
-        metadata=_about("seconds that an upload may wait for its diagnosis", "A waiting request holds a web thread."),
-    )
-    parsed_line_chars: int = field(
-        default=65536,
-        metadata=_about("characters of a line that are parsed", "Fits any dump of arguments. The log keeps the rest."),
-    )
+    text_bytes: int = _limit(1024**3, "bytes of text in a report")
+    archive_files: int = _limit(2000, "files in a report")
+    archive_depth: int = _limit(6, "nested layers of packing")
+    redaction_seconds: int = _limit(5, "CPU seconds for each megabyte in the search for secrets")
+    labels: int = _limit(50, "labels on a report")
+    label_length: int = _limit(500, "characters in a label's name or value")
+    events: int = _limit(1000, "events kept for a report")
+    requests_per_minute: int = _limit(6000, "requests a minute for each token")
+    wait_seconds: int = _limit(60, "seconds that an upload may wait for its diagnosis")
+    parsed_line_chars: int = _limit(65536, "characters of a line that are parsed")
 
     @classmethod
     def from_env(cls, environ: Mapping[str, str] = os.environ) -> "Limits":

@@ -27,8 +27,11 @@ class Table(Generic[AnyStr]):
     def __getattr__(self, name: str) -> re.Pattern[AnyStr]:
         if name not in self["patterns"]:
             raise AttributeError(name)
-        setattr(self, name, pattern := re.compile(self.expanded(self["patterns"][name]), self._flags))
+        setattr(self, name, pattern := self.compiled(self["patterns"][name]))
         return pattern
+
+    def compiled(self, pattern: str) -> re.Pattern[AnyStr]:
+        return re.compile(self.expanded(pattern), self._flags)
 
     def expanded(self, pattern: str) -> AnyStr:
         while re.search(r"<<\w+>>", pattern := re.sub(r"\n *", "", pattern)):
@@ -42,5 +45,15 @@ def _parse(content: bytes) -> dict[str, Any]:
     return tomllib.loads(content.decode())
 
 
+def any_of(patterns: dict[str, str]) -> re.Pattern[str]:
+    """One pattern for all; a match's `lastgroup` names the first that fits."""
+    unnamed = {name: re.sub(r"\(\?P<\w+>", "(?:", pattern) for name, pattern in patterns.items()}
+    return re.compile("|".join(f"(?:{pattern})(?P<{name}>)" for name, pattern in unnamed.items()) or "(?!)")
+
+
+CARRIERS = Table("lines/carriers/carriers.toml", str)
+CHANGES = Table("changes.toml", str)
+EXPORTS = Table("lines/exports/exports.toml", str)
 FORMATS = Table("clean/formats.toml", str.encode)
+LAUNCH = Table("launch/launch.toml", str)
 SECRETS = Table("clean/secrets.toml", str.encode, re.MULTILINE)

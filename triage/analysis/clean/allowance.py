@@ -6,15 +6,13 @@ from time import thread_time
 
 from triage.analysis.limits import Limits
 
-_FREE_MEGABYTES = 1  # A small log is never refused.
-
 
 class Allowance:
     """One for each incident. Skipping the search would let a secret through, so the input is refused instead."""
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
-        self._left = self._most = float(limits.redaction_seconds * _FREE_MEGABYTES)
+        self._left = self._most = float(limits.redaction_seconds)  # So a small log is never refused.
         self._deadline = 0.0
 
     @contextmanager

@@ -29,7 +29,7 @@ class Entry(NamedTuple):
 def compiled(pattern: str) -> re.Pattern[bytes]:
     """With `re` if it can, since a call costs a fraction of one to `regex`."""
     try:
-        return re.compile(SECRETS.expanded(pattern), re.MULTILINE)
+        return SECRETS.compiled(pattern)
     except re.error:
         return extended(pattern)  # type: ignore[no-any-return]
 

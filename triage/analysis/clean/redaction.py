@@ -1,12 +1,14 @@
 """Replaces secrets in a stream or a string."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 
 from triage.analysis.clean.allowance import Allowance
 from triage.analysis.clean.chunks import Chunks, cut_before
 from triage.analysis.clean.known import Known
 from triage.analysis.clean.search import Secret, find_secrets
 from triage.analysis.clean.values import MARKER
+from triage.analysis.tables import SECRETS
 from triage.analysis.text import count_line_ends
 
 EARLIER = "already-redacted"  # The kind of a marker from an earlier cleaning, such as that of `triage upload`.
@@ -32,9 +34,7 @@ def learning(known: Known, check: Callable[[], None]) -> Finder:
         for secret in reversed(secrets):
             known.add(secret.value, secret.kind)
         yield from secrets
-        position = 0
-        while (position := data.find(MARKER, position, limit) + len(MARKER)) >= len(MARKER):
-            yield Secret(position - len(MARKER), position, EARLIER)
+        yield from (Secret(*found.span(), EARLIER) for found in SECRETS.MARKED.finditer(data, 0, limit))
 
     return find
 
@@ -42,26 +42,20 @@ def learning(known: Known, check: Callable[[], None]) -> Finder:
 def redact_chunks(chunks: Chunks, find: Finder, record: Callable[[str, int], None], allowance: Allowance) -> Chunks:
     """`record` is told the kind and the line of each secret. No line end is added or removed."""
     held, line = b"", 1
-    for chunk in chunks:
-        held += chunk
-        if len(held) > 4 * _AHEAD_BYTES:
-            cut = cut_before(held, len(held) - _AHEAD_BYTES)
-            with allowance.spent_on(cut):
-                secrets = _merged(find(held, cut + _BEHIND_BYTES))
-            _report(held, secrets, line, record)
-            for secret in secrets:
-                if secret.start < cut < secret.end:
-                    cut = secret.end
-            cut += sum(len(MARKER) - (secret.end - secret.start) for secret in secrets if secret.end <= cut)
-            held = _replace(held, secrets)
-            done, held = held[:cut], held[cut:]
-            line += count_line_ends(done)
-            yield done
-    if held:
-        with allowance.spent_on(len(held)):
-            secrets = _merged(find(held, len(held)))
+    for chunk in chain(chunks, [None]):
+        held += chunk or b""
+        if len(held) <= (0 if chunk is None else 4 * _AHEAD_BYTES):
+            continue
+        cut = len(held) if chunk is None else cut_before(held, len(held) - _AHEAD_BYTES)
+        with allowance.spent_on(cut):
+            secrets = _merged(find(held, cut + _BEHIND_BYTES))
         _report(held, secrets, line, record)
-        yield _replace(held, secrets)
+        cut = max([cut, *(secret.end for secret in secrets if secret.start < cut)])
+        cut += sum(len(MARKER) - (secret.end - secret.start) for secret in secrets if secret.end <= cut)
+        held = _replace(held, secrets)
+        done, held = held[:cut], held[cut:]
+        line += 0 if chunk is None else count_line_ends(done)
+        yield done
 
 
 def _merged(found: Iterable[Secret]) -> list[Secret]:
@@ -84,8 +78,5 @@ def _report(data: bytes, secrets: list[Secret], line: int, record: Callable[[str
 
 
 def _replace(data: bytes, secrets: list[Secret]) -> bytes:
-    kept, position = [], 0
-    for secret in secrets:
-        kept.append(data[position : secret.start])
-        position = secret.end
-    return MARKER.join([*kept, data[position:]]) if kept else data
+    ends, starts = [0, *(secret.end for secret in secrets)], [*(secret.start for secret in secrets), len(data)]
+    return MARKER.join(data[end:start] for end, start in zip(ends, starts, strict=True))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from triage.analysis.catalog import Meaning, Profile
 from triage.analysis.diagnosis import Engine, Location
-from triage.analysis.errors import UnreadableLog
+from triage.analysis.errors import LimitExceeded, UnreadableLog
 from triage.analysis.facts import Facts, Failure, Launch, RunFacts
 from triage.analysis.findings import Reading
 from triage.analysis.findings.finding import Finding
@@ -30,15 +30,22 @@ def explain(readings: Iterable[Reading], max_events: int) -> Facts:
     facts = Facts(runs=[], events=[])
     files: list[tuple[Reading, list[Finding]]] = []
     launches: list[Placed] = []
-    earlier = 0
+    earlier, refusal = 0, None
     for reading in readings:
-        kept = recent(reading.findings())
+        try:
+            kept = recent(reading.findings())
+        except LimitExceeded:
+            raise
+        except UnreadableLog as error:
+            refusal = refusal or error
+            facts.notices.append(f"{error} The file was skipped.")
+            continue
         files.append((reading, kept.findings))
         launches += [(reading.name, launch) for launch in _launches_of(reading, kept.findings, kept.earlier_runs)]
         facts.notices += reading.notices(kept.left_out)
         earlier = max(earlier, kept.earlier_runs + reading.runs_passed)
     if not files:
-        raise UnreadableLog("No log was given.")
+        raise refusal or UnreadableLog("No log was given.")
     timeline = merge([findings for _, findings in files])
     runs = list(split_runs(timeline, launches))
     if (total := earlier + len(runs)) > len(runs := runs[-MAX_RUNS:]):

@@ -10,15 +10,12 @@ from triage.analysis.launch.options import args_from_env
 from triage.analysis.launch.programs import START_TEXTS
 from triage.analysis.launch.settings import settings_for
 from triage.analysis.launch.shell import find_commands, find_exports
+from triage.analysis.tables import LAUNCH
 
 __all__ = ["ANCHORS", "find_launches", "launch_args"]
 
 # Every launch has one of these on one of its lines.
-ANCHORS: tuple[str, ...] = tuple(dict.fromkeys([
-    *START_TEXTS, *CALL_TEXTS, "docker run", "docker container run", "podman run", "nerdctl run", "export ", "image: ",
-    "Image: ", "env:", "environment:", "Environment:", "command:", "args:", "Args:", "os.environ[",
-]))  # fmt: skip
-
+ANCHORS: tuple[str, ...] = tuple(dict.fromkeys([*START_TEXTS, *CALL_TEXTS, *LAUNCH["anchors"]]))
 _NEARBY_LINES = 6
 
 
@@ -29,8 +26,7 @@ def find_launches(lines: Sequence[tuple[int, str]]) -> list[Launch]:
     commands = [command for command in find_commands(lines) if command.line not in in_manifest]
     launches: list[Launch] = []
     for launch in sorted([*manifests, *commands, *find_calls(lines)], key=lambda launch: launch.line):
-        merged = _merge(launches[-1], launch) if launches else None
-        if merged:
+        if launches and (merged := _merge(launches[-1], launch)):
             launches[-1] = merged
         else:
             launches.append(launch)

@@ -4,30 +4,25 @@ import ast
 import json
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
+from contextlib import suppress
 
 from triage.analysis.catalog import PROFILES
 from triage.analysis.diagnosis import EngineName
 from triage.analysis.facts import Launch
 from triage.analysis.launch.words import ELLIPSES
+from triage.analysis.tables import LAUNCH
 
 CALL_TEXTS = [f"{callee}(" for profile in PROFILES.values() for callee in profile.calls]
-_CALL = re.compile(
-    r"(?:^|[\]|)│❱>\d] )\s*(?:[\w.]+(?:: \w+)? ?= ?|return |with )?"
-    rf"(?P<callee>{'|'.join(re.escape(text[:-1]) for text in CALL_TEXTS)})\("
-)
-_SET_VARIABLE = re.compile(r"""\s*os\.environ\[["'](\w+)["']\] *= *["']([^"']*)["']""")
+_CALL = f"{LAUNCH['patterns']['BEFORE_A_CALL']}(?P<callee>{'|'.join(re.escape(text[:-1]) for text in CALL_TEXTS)})\\("
 _MAX_LINES = 60
 
 
 def find_calls(lines: Sequence[tuple[int, str]]) -> Iterator[Launch]:
     env: dict[str, str] = {}
     for index, (number, text) in enumerate(lines):
-        if "(" not in text and "os.environ" not in text:
-            continue
-        if variable := _SET_VARIABLE.match(text):
+        if variable := LAUNCH.SET_IN_PYTHON.match(text):
             env[variable[1]] = variable[2]
-        elif len(text) < 4000 and any(map(text.__contains__, CALL_TEXTS)) and (found := _CALL.search(text)):
+        elif len(text) < 4000 and any(map(text.__contains__, CALL_TEXTS)) and (found := re.search(_CALL, text)):
             if index and re.search(r"site-packages|dist-packages", lines[index - 1][1]):
                 continue  # A library's own call, in a traceback.
             engine = _engine_of(found["callee"], lines)
@@ -57,13 +52,9 @@ def _read_call(launch: Launch, source: str, following: Sequence[tuple[int, str]]
     launch.words = [first_line.partition("(")[0]]
     if call is not None:
         model = PROFILES[launch.engine].calls[launch.words[0]]
-        named = [
-            *((model, node) for node in call.args[:1]),
-            *((keyword.arg, keyword.value) for keyword in call.keywords),
-        ]
-        for name, node in named:
-            if name:
-                launch.args |= _literal(name, node)
+        for name, node in [*zip([model], call.args, strict=False), *((one.arg, one.value) for one in call.keywords)]:
+            with suppress(ValueError, TypeError):
+                launch.args |= {name: json.loads(json.dumps(ast.literal_eval(node), allow_nan=False))} if name else {}
             launch.words.append(f"{name}={ast.unparse(node)}" if name else f"**{ast.unparse(node)}")
     if not whole or (call is not None and len(call.args) > 1):
         launch.words.append(ELLIPSES[0])
@@ -77,13 +68,6 @@ def _parse(source: str) -> ast.Call | None:
             continue
         return node if isinstance(node, ast.Call) and sum(1 for _ in ast.walk(node)) < 300 else None
     return None
-
-
-def _literal(name: str, node: ast.expr) -> dict[str, Any]:
-    try:
-        return {name: json.loads(json.dumps(ast.literal_eval(node), allow_nan=False))}
-    except (ValueError, TypeError):
-        return {}
 
 
 def is_inert(argument: str) -> bool:

@@ -12,18 +12,7 @@ from triage.analysis.facts import Launch
 from triage.analysis.launch.options import Option, args_from_env, is_flag, read_options
 from triage.analysis.launch.programs import program_at, program_name, read_image
 from triage.analysis.launch.words import ASSIGNMENT, ELLIPSES, split_commands, value_of
-
-_WRAPPERS = {
-    "sudo", "nohup", "exec", "env", "time", "timeout", "srun", "mpirun", "uv", "uvx", "poetry", "pixi", "conda",
-    "micromamba", "run", "numactl", "taskset", "stdbuf", "setsid", "nice", "apptainer", "singularity",
-}  # fmt: skip
-_OPERAND = re.compile(r"\d|docker://|.*\.sif$")  # Of a wrapper: a time limit, or Apptainer's image.
-_DOCKER_SWITCHES = re.compile(
-    r"-[ditPq]+|--(?:rm|detach|interactive|tty|privileged|init|read-only|publish-all|no-healthcheck|replace|quiet"
-    r"|oom-kill-disable|sig-proxy)"
-)
-_CONTAINER_FLAGS = {"-e": "env", "-m": "memory", "-v": "volume", "--net": "network"}
-CONTAINER_SETTINGS = ("shm_size", "ipc", "gpus", "memory", "ulimit_memlock", "cap_add", "runtime", "network")
+from triage.analysis.tables import LAUNCH
 
 
 @dataclass
@@ -51,9 +40,9 @@ def parse_command(values: Sequence[str], engine: EngineName = "unknown") -> Comm
             named, program, first = found
             options = read_options(values, first, named, program.positional)
             return Command(index, named, started=program, options=options, takes_flags=not PROFILES[named].is_launcher)
-        if name in _WRAPPERS and (wrapped or name != "run"):
+        if name in LAUNCH["wrappers"] and (wrapped or name != "run"):
             wrapped = True
-        elif not (wrapped and (is_flag(word) or is_flag(values[index - 1]) or _OPERAND.match(word))):
+        elif not (wrapped and (is_flag(word) or is_flag(values[index - 1]) or LAUNCH.OPERAND.match(word))):
             break
     return None
 
@@ -97,7 +86,7 @@ def launch_of(words: Sequence[str], line: int, end_line: int, variables: Mapping
                 launch.container["shm_size"] = "host"
             elif option.name == "cap_add" and "cap_add" in launch.container:
                 launch.container["cap_add"] += f",{option.value}"
-            elif option.name in CONTAINER_SETTINGS:
+            elif option.name in LAUNCH["container_settings"]:
                 launch.container[option.name] = option.value
     fill_launch(launch, command, values)
     has_gpu = any(option.name in ("gpus", "runtime", "device") for option in command.docker)
@@ -123,13 +112,9 @@ def fill_launch(launch: Launch, command: Command, values: Sequence[str]) -> None
 
 
 def _script_in(values: Sequence[str]) -> list[str]:
-    for value in values:
-        if " " in value:
-            for line in re.sub(r"\\\s*\n|\n(?=\s*-)", " ", value).splitlines():
-                for words in split_commands(line)[0]:
-                    if parse_command([value_of(word) for word in words]):
-                        return words
-    return []
+    scripts = (re.sub(r"\\\s*\n|\n(?=\s*-)", " ", value) for value in values if " " in value)
+    commands = (words for script in scripts for line in script.splitlines() for words in split_commands(line)[0])
+    return next((words for words in commands if parse_command([value_of(word) for word in words])), [])
 
 
 def _parse_docker(values: Sequence[str], program: int, engine: EngineName) -> Command | None:
@@ -149,9 +134,9 @@ def _parse_docker(values: Sequence[str], program: int, engine: EngineName) -> Co
             continue
         flag, equals, value = word.partition("=")
         end = index + 1
-        if not equals and not _DOCKER_SWITCHES.fullmatch(flag) and (len(flag) == 2 or flag.startswith("--")):
+        if not equals and not LAUNCH.DOCKER_SWITCHES.fullmatch(flag) and (len(flag) == 2 or flag.startswith("--")):
             value, end = "".join(values[end : end + 1]), end + 1
-        name = _CONTAINER_FLAGS.get(flag) or flag.lstrip("-").replace("-", "_")
+        name = LAUNCH["docker_flags"].get(flag) or flag.lstrip("-").replace("-", "_")
         if name == "ulimit" and value.startswith("memlock="):
             name, value = "ulimit_memlock", value.removeprefix("memlock=")
         docker.append(Option(name, value, index, end))

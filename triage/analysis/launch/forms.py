@@ -3,28 +3,11 @@
 import json
 import re
 import shlex
+from collections.abc import Iterator
 
 from triage.analysis.launch.rewrite import Edits, docker_words, flag_words, python_keyword
 from triage.analysis.launch.settings import settings_for
-
-_COMPOSE = {
-    "shm_size": "shm_size: {}",
-    "ipc": "ipc: {}",
-    "memory": "mem_limit: {}",
-    "ulimit_memlock": "ulimits:\n  memlock: {}",
-    "cap_add": "cap_add:\n  - {}",
-    "gpus": "deploy:\n  resources:\n    reservations:\n      devices:\n"
-    "        - driver: nvidia\n          count: {}\n          capabilities: [gpu]",
-}
-_KUBERNETES = {
-    "shm_size": "volumeMounts:\n  - name: shm\n    mountPath: /dev/shm\n"
-    "volumes:  # of the pod\n  - name: shm\n    emptyDir:\n      medium: Memory\n      sizeLimit: {}",
-    "ipc": "hostIPC: true  # of the pod",
-    "memory": "resources:\n  limits:\n    memory: {}",
-    "ulimit_memlock": "securityContext:\n  capabilities:\n    add: [IPC_LOCK]",  # A pod has no ulimits.
-    "cap_add": "securityContext:\n  capabilities:\n    add: [{}]",
-    "gpus": "resources:\n  limits:\n    nvidia.com/gpu: {}",
-}
+from triage.analysis.tables import LAUNCH
 
 
 def render_change(edits: Edits, form: str | None) -> str:
@@ -35,8 +18,8 @@ def render_change(edits: Edits, form: str | None) -> str:
         return _python(edits, variables, unset)
     added = [word for words in flags.values() for word in words]
     removed = [settings_for(edits.engine).flag_for(name) for name, words in flags.items() if not words]
-    if form in ("compose", "kubernetes"):
-        lines = (_compose if form == "compose" else _kubernetes)(added, variables, edits.container)
+    if form in LAUNCH["yaml"]:
+        lines = _in_yaml(LAUNCH["yaml"][form], added, variables, edits.container)
         return "\n".join([*lines, *(f"# remove {name}" for name in removed + unset)])
     assignments = [f"{name}={shlex.quote(value)}" for name, value in variables.items()]
     container = _docker_flags(edits)
@@ -71,22 +54,14 @@ def _yaml(text: str) -> str:
     return text if re.fullmatch(r"[\w./=,+-]+(?::[\w./=,+-]+)*", text) else json.dumps(text)
 
 
-def _compose(flags: list[str], variables: dict[str, str], container: dict[str, str]) -> list[str]:
-    lines = [f"command: {_yaml_command(flags)}  # with the other flags"] if flags else []
-    if variables:
-        lines += ["environment:", *(f"  - {_yaml(f'{name}={value}')}" for name, value in variables.items())]
-    return lines + [_COMPOSE[name].format(_yaml(value)) for name, value in container.items()]
-
-
-def _yaml_command(words: list[str]) -> str:
-    return " ".join(words) if all(_yaml(word) == word for word in words) else json.dumps(words)
-
-
-def _kubernetes(flags: list[str], variables: dict[str, str], container: dict[str, str]) -> list[str]:
-    lines = [f"args: {json.dumps(flags)}  # with the other flags"] if flags else []
-    if variables:
-        lines += ["env:", *(f"  - name: {name}\n    value: {json.dumps(value)}" for name, value in variables.items())]
+def _in_yaml(shown: dict[str, str], flags: list[str], env: dict[str, str], container: dict[str, str]) -> Iterator[str]:
+    if flags:
+        is_plain = all(_yaml(word) == word for word in flags)
+        yield shown["flags"].format(text=" ".join(flags) if is_plain else json.dumps(flags), list=json.dumps(flags))
+    if env:
+        yield shown["variables"]
+    for name, value in env.items():
+        yield shown["variable"].format(name=name, quoted=json.dumps(value), assignment=_yaml(f"{name}={value}"))
     for name, value in container.items():
         quantity = re.sub(r"(?i)^(\d+)([kmg])b?$", lambda size: f"{size[1]}{size[2].upper()}i", value)
-        lines.append(_KUBERNETES[name].format("1" if value == "all" else _yaml(quantity)))
-    return lines
+        yield shown[name].format(value=_yaml(value), quantity="1" if value == "all" else _yaml(quantity))

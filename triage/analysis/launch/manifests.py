@@ -12,20 +12,10 @@ from triage.analysis.facts import Launch, LaunchForm
 from triage.analysis.launch.command import fill_launch, parse_container
 from triage.analysis.launch.programs import read_image
 from triage.analysis.launch.words import ASSIGNMENT, split_commands, value_of
+from triage.analysis.tables import LAUNCH
 
 Lines = Sequence[tuple[int, str]]
 
-_KEY = re.compile(r"(\s*(?:- +)?)([A-Za-z][\w./ -]{0,40}):(?:\s+(.*))?$")
-_OPENS = re.compile(
-    r"\s*(?:- +)?(?:image|command|args|entrypoint|env|environment|Image|Command|Args|Environment):(?:\s|$)"
-)
-_ITEM = re.compile(r"\s*[-•*] +(.*)")
-_VARIABLE_NAME = re.compile(r"[A-Z][A-Z0-9_]+|[a-z]+_proxy")
-_FLOW_ITEM = re.compile(r""""(?:\\.|[^"\\])*"|'[^']*'|[^\s,\[\]]+""")
-_KUBERNETES = re.compile(r"apiVersion:|containers:|kind: |Containers:|Container ID:|nvidia\.com/gpu|imagePullPolicy")
-_COMPOSE = re.compile(r"\s*(?:services|container_name|shm_size|restart|deploy|runtime):")
-_SETTINGS = {"shm_size": "shm_size", "ipc": "ipc", "mem_limit": "memory", "runtime": "runtime"}
-_SETTINGS |= {"nvidia.com/gpu": "gpus", "amd.com/gpu": "gpus", "gpus": "gpus"}
 _MAX_GAP = 4
 
 
@@ -43,14 +33,11 @@ class _Container:
 
 
 def find_manifests(lines: Lines) -> Iterator[Launch]:
-    index = 0
-    while index < len(lines):
-        if _OPENS.match(lines[index][1]):
+    end = 0
+    for index, (_, text) in enumerate(lines):
+        if index >= end and LAUNCH.OPENS.match(text):
             start, end = _extent(lines, index, -1), _extent(lines, index, 1) + 1
             yield from filter(None, map(_launch_of, _containers(lines[start:end])))
-            index = end
-        else:
-            index += 1
 
 
 def _extent(lines: Lines, index: int, step: int) -> int:
@@ -60,8 +47,8 @@ def _extent(lines: Lines, index: int, step: int) -> int:
         text = lines[index][1]
         if not text.strip():
             continue
-        inside = text[0] in ' \t-#]"' or _KEY.match(text) or lines[last][1].rstrip().endswith(("|", ">", ">-", "\\"))
-        if not inside or len(text) > 8000:
+        is_continued = lines[last][1].rstrip().endswith(("|", ">", ">-", "\\"))
+        if len(text) > 8000 or not (text[0] in ' \t-#]"' or LAUNCH.KEY.match(text) or is_continued):
             break
         last = index
     return last
@@ -74,10 +61,10 @@ def _containers(lines: Lines) -> list[_Container]:
     while index < len(lines):
         number, text = lines[index]
         index += 1
-        if not (found := _KEY.match(text)):
+        if not (found := LAUNCH.KEY.match(text)):
             continue
         key, value = found[2].lower(), found[3] or ""
-        if not _OPENS.match(text):
+        if not LAUNCH.OPENS.match(text):
             _note_setting(containers[-1], key, _scalar(value), lines[max(0, index - 4) : index])
             continue
         if key in containers[-1].keys or _starts_container(lines, index - 1, containers[-1]):
@@ -88,13 +75,9 @@ def _containers(lines: Lines) -> list[_Container]:
         container.keys.add(key)
         container.line, container.end_line = container.line or number, lines[index - 1][0]
         _note_key(container, found[2], value, body)
-    form: LaunchForm | None = None
-    if any(_KUBERNETES.search(text) for _, text in lines):
-        form = "kubernetes"
-    elif any(_COMPOSE.match(text) for _, text in lines):
-        form = "compose"
-    for container in containers:
-        container.form = form or container.form
+    for form, sign in reversed(LAUNCH["form_of_line"].items()):
+        for container in containers if any(re.search(sign, text) for _, text in lines) else ():
+            container.form = form
     return containers
 
 
@@ -114,22 +97,19 @@ def _body(lines: Lines, start: int, indent: int, key: str) -> list[str]:
     for index in range(start, len(lines) if key != "image" else start):
         text = lines[index][1]
         own = len(text) - len(text.lstrip())
-        inner = _KEY.match(text)
+        inner = LAUNCH.KEY.match(text)
         if own < indent and not text.lstrip().startswith("]"):
             break
         if own == indent and inner:  # Only lost indentation puts a part of the value level with its key.
-            names = ("name", "value", "valueFrom", "secretKeyRef", "configMapKeyRef", "key")
-            if not key.startswith("env") or not (inner[2] in names or _VARIABLE_NAME.fullmatch(inner[2])):
+            is_part = inner[2] in LAUNCH["parts_of_a_variable"] or LAUNCH.VARIABLE_NAME.fullmatch(inner[2])
+            if not (key.startswith("env") and is_part):
                 break
         body.append(text)
     return body
 
 
 def _note_key(container: _Container, key: str, value: str, body: list[str]) -> None:
-    if key in ("args", "env") or key[0].isupper():
-        container.form = "kubernetes"
-    elif key in ("environment", "entrypoint"):
-        container.form = "compose"
+    container.form = LAUNCH["form_of_key"].get(key, container.form)
     key = key.lower()
     if key == "image":
         container.image = _scalar(value)
@@ -145,16 +125,10 @@ def _note_key(container: _Container, key: str, value: str, body: list[str]) -> N
 
 def _note_setting(container: _Container, key: str, value: str, before: Lines) -> None:
     context = " ".join(text.lower() for _, text in before)
-    if key in _SETTINGS and value:
-        container.settings[_SETTINGS[key]] = value
-    elif key == "hostipc" and value == "true":
-        container.settings["ipc"] = "host"
-    elif key == "memory" and "limits:" in context.rpartition("requests:")[2]:
-        container.settings["memory"] = value
-    elif key == "sizelimit" and re.search(r"medium: +memory", context):
-        container.settings["shm_size"] = value
-    elif key == "driver" and value == "nvidia":
-        container.settings.setdefault("gpus", "all")
+    for setting in LAUNCH["manifest_settings"]:
+        fits = re.fullmatch(setting["line"], f"{key}: {value}") and re.search(setting.get("above", ""), context)
+        if fits and not (setting.get("is_default") and setting["name"] in container.settings):
+            container.settings[setting["name"]] = setting.get("value", value)
 
 
 def _scalar(text: str) -> str:
@@ -173,15 +147,15 @@ def _variables(body: list[str]) -> dict[str, str]:
     env: dict[str, str] = {}
     name = None
     for text in (part for line in body for part in _flow_entries(line.lstrip(" -")) or [line]):
-        entry = item[1] if (item := _ITEM.match(text)) else text.strip()
+        entry = item[1] if (item := LAUNCH.ITEM.match(text)) else text.strip()
         key, _, value = entry.partition(":")
         if assignment := ASSIGNMENT.fullmatch(_scalar(entry)):
             env[assignment[1]] = assignment[2]
-        elif key == "name" and (item or _VARIABLE_NAME.fullmatch(_scalar(value))):
+        elif key == "name" and (item or LAUNCH.VARIABLE_NAME.fullmatch(_scalar(value))):
             name = _scalar(value)
         elif key in ("value", "valueFrom") and name:
             env[name], name = _scalar(value) if key == "value" else f"${name}", None
-        elif _VARIABLE_NAME.fullmatch(key):
+        elif LAUNCH.VARIABLE_NAME.fullmatch(key):
             name = key
             if value.strip():
                 env[key] = f"${key}" if value.strip().startswith("<set to") else _scalar(value)
@@ -191,15 +165,14 @@ def _variables(body: list[str]) -> dict[str, str]:
 def _words(value: str, body: list[str]) -> list[str]:
     whole = " ".join([value, *body]).strip()
     if whole.startswith("["):
-        return [_scalar(item) for item in _FLOW_ITEM.findall(whole)]
+        return [_scalar(item) for item in LAUNCH.FLOW_ITEM.findall(whole)]
     if value or not body:
         commands = split_commands(re.sub(r"^[|>][+-]?", "", whole))[0]
         return [value_of(word) for word in commands[0]] if commands else []
     if not body[0].lstrip().startswith("- "):  # `kubectl describe` prints a word, or a script's line, on each line.
         words = [text.strip() for text in body]
-        return (
-            [*words[: words.index("-c") + 1], "\n".join(words[words.index("-c") + 1 :])] if "-c" in words[:2] else words
-        )
+        script = words.index("-c") + 1 if "-c" in words[:2] else 0
+        return [*words[:script], "\n".join(words[script:])] if script else words
     words = []
     for item in re.split(r"(?m)^- +", textwrap.dedent("\n".join(body)))[1:]:
         word = re.sub(r"^[|>][+-]?\n", "", item) if item[:1] in "|>" else _scalar(item)

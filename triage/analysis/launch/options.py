@@ -5,15 +5,13 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 from triage.analysis.catalog import profile_of
 from triage.analysis.launch.settings import Settings, settings_for
 from triage.analysis.launch.words import ELLIPSES
-
-_FLAG = re.compile(r"--?[A-Za-z][\w.-]*(?:=.*)?", re.DOTALL)
-_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,17})|(?P<fraction>-?\d{0,18}\.\d{1,18}|\d{1,9}(?:\.\d+)?e-\d\d?)", re.ASCII)
-_NAMES_OF_THINGS = re.compile(r"(?:^|_)(?:model|id|path|name|revision|tokenizer|key|token|dir|alias)$")
+from triage.analysis.tables import LAUNCH
 
 
 @dataclass(frozen=True)
@@ -25,12 +23,12 @@ class Option:
 
 
 def is_flag(word: str) -> bool:
-    return bool(_FLAG.fullmatch(word))
+    return bool(LAUNCH.FLAG.fullmatch(word))
 
 
 def typed(text: str) -> Any:
     """`4` is a number, `true` a boolean and `{"a": 1}` an object."""
-    if number := _NUMBER.fullmatch(text):
+    if number := LAUNCH.NUMBER.fullmatch(text):
         return float(text) if number["fraction"] else int(text)
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
@@ -42,19 +40,16 @@ def typed(text: str) -> Any:
 
 def read_options(values: Sequence[str], start: int, engine: str, positional: str | None = None) -> list[Option]:
     settings = settings_for(engine)
-    options = []
-    index = start
-    while index < len(values):
-        word = values[index]
+    options: list[Option] = []
+    for index, word in enumerate(values[start:], start):
+        if options and index < options[-1].end:
+            continue
         if is_flag(word):
             options.append(_read_flag(values, index, settings))
-            index = options[-1].end
-            continue
-        if profile_of(engine).is_launcher:  # The rest belongs to the script.
+        elif profile_of(engine).is_launcher:  # The rest belongs to the script.
             break
-        if positional and word not in ELLIPSES and all(option.name != positional for option in options):
+        elif positional and word not in ELLIPSES and all(option.name != positional for option in options):
             options.append(Option(positional, word, index, index + 1))
-        index += 1
     return options
 
 
@@ -71,22 +66,19 @@ def _read_flag(values: Sequence[str], index: int, settings: Settings) -> Option:
         return Option(name, _value(name, inline, settings), index, index + 1)
     if flag.startswith(("--no-", "--no_")) and "negated" in settings.style:
         return Option(name.removeprefix("no_"), False, index, index + 1)
-    end = index + 1
-    while end < len(values) and not is_flag(values[end]) and values[end] not in ELLIPSES:
-        end += 1
-    given = values[index + 1 : end]
+    given = list(takewhile(lambda word: not is_flag(word) and word not in ELLIPSES, values[index + 1 :]))
     if not given or (settings.is_switch(name) and given[0].lower() not in ("true", "false", "on", "off", "auto")):
         return Option(name, not (flag.startswith("--no-") and not name.startswith("no_")), index, index + 1)
     takes_several = "lists" in settings.style and not given[-1].startswith("$")
     if len(given) > 1 and takes_several and re.search(r"(?:s|_name)$", name):
-        return Option(name, [_value(name, text, settings) for text in given], index, end)
+        return Option(name, [_value(name, text, settings) for text in given], index, index + 1 + len(given))
     return Option(name, _value(name, given[0], settings), index, index + 2)
 
 
 def _value(name: str, text: str, settings: Settings) -> Any:
-    if _NAMES_OF_THINGS.search(name) and not name.endswith("gpu_id") and text.lower() not in ("true", "false"):
+    if LAUNCH.NAMES_OF_THINGS.search(name) and not name.endswith("gpu_id") and text.lower() not in ("true", "false"):
         return text
     takes_suffix = "size-suffixes" in settings.style and name.endswith(("_len", "_tokens"))
     if takes_suffix and (short := re.fullmatch(r"(\d{1,9})([kKmM])", text)):
-        return int(short[1]) * {"k": 1000, "K": 1024, "m": 1000**2, "M": 1024**2}[short[2]]
+        return int(short[1]) * LAUNCH["size_suffixes"][short[2]]
     return typed(text)

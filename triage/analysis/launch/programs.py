@@ -7,18 +7,17 @@ from functools import cache
 from triage.analysis.catalog import PROFILES
 from triage.analysis.catalog.profiles import Program
 from triage.analysis.diagnosis import EngineName
+from triage.analysis.tables import LAUNCH
 
 _STARTS = [(start, name, one) for name, profile in PROFILES.items() for one in profile.programs for start in one.starts]
 # The text that each start shows however Python is named, and also as it is typed on Windows.
 START_TEXTS = [start.removeprefix("python ").partition("*")[0] for start, _, _ in _STARTS]
 START_TEXTS += [f"{start.split()[0]}.exe " for start, _, _ in _STARTS if re.match(r"(?!python )\S+ ", start)]
-_RELEASE = r":v?(\d+\.\d+(?:\.\d+)?(?:rc\d+)?(?:\.post\d+)?)(?![\d.])"
-_PYTHON = re.compile(r"python[\d.]*")
 
 
 def program_name(word: str) -> str:
     name = re.split(r"[/\\]", word)[-1].removesuffix(".exe")
-    return "python" if _PYTHON.fullmatch(name) else name
+    return "python" if re.fullmatch(r"python[\d.]*", name) else name
 
 
 @cache
@@ -45,6 +44,6 @@ def read_image(image: str) -> tuple[EngineName, str | None, bool]:
     for engine, profile in PROFILES.items():
         images = profile.images
         if images.any and re.search(images.any, name):
-            tag = re.search(f"(?:{images.released}){_RELEASE}", image) if images.released else None
+            tag = re.search(f"(?:{images.released}){LAUNCH.RELEASE.pattern}", image) if images.released else None
             return engine, tag[1] if tag else None, bool(images.serving and re.search(images.serving, name))
     return "unknown", None, False

@@ -14,6 +14,7 @@ from triage.analysis.launch.command import Command, parse_command
 from triage.analysis.launch.options import is_flag, read_options
 from triage.analysis.launch.settings import settings_for
 from triage.analysis.launch.words import ASSIGNMENT, comparable, requote, split_commands, value_of
+from triage.analysis.tables import LAUNCH
 
 
 @dataclass
@@ -69,13 +70,10 @@ def corrected_command(launch: Launch, edits: Edits) -> str | None:
     if (edits.args and not command.takes_flags) or (edits.container and command.image is None):
         return None
     # Each slot holds what stands in one word's place, so that the parsed indices stay valid.
-    slots: list[list[str]] = []
-    for word, before in zip(launch.words, ["", *values], strict=False):
-        written = requote(word, before if is_flag(before) else "SECRET")
-        if written is None:
-            return None
-        slots.append([written])
-    slots.append([])
+    befores = [word if is_flag(word) else "SECRET" for word in ("", *values)]
+    slots = [*([word] for word in map(requote, launch.words, befores) if word is not None), []]
+    if len(slots) <= len(values):
+        return None
     _edit_flags(slots, command, edits, values)
     if command.image is None:
         _edit_shell(slots, command, edits, values)
@@ -174,28 +172,21 @@ def _edit_shell(slots: list[list[str]], command: Command, edits: Edits, values: 
             removed += ["-u", name]
         else:
             added += words
-    drops_variables = {"sudo", "apptainer", "singularity"}.intersection(values[: command.program])
-    if drops_variables and (removed or added):
+    if (removed or added) and set(LAUNCH["drop_variables"]).intersection(values[: command.program]):
         slots[command.program][:0] = ["env", *removed, *added]
     else:
         slots[0][:0] = ["env", *removed, *added] if removed else added
 
 
 def _edit_docker(slots: list[list[str]], command: Command, image: int, edits: Edits) -> None:
-    added: list[str] = []
-    changes = []
+    name_of_image = slots[image].pop()  # What is new goes before it.
     for name, value in edits.env.items():
-        options = [each for each in command.docker if each.name == "env" and each.value.partition("=")[0] == name]
-        changes.append((options, [] if value is None else ["-e", f"{name}={shlex.quote(value)}"]))
+        spans = [(o.start, o.end) for o in command.docker if o.name == "env" and o.value.partition("=")[0] == name]
+        _replace(slots, spans, [] if value is None else ["-e", f"{name}={shlex.quote(value)}"], image)
     for name, value in edits.container.items():
-        options = [each for each in command.docker if each.name == name and name != "cap_add"]
-        changes.append((options, [shlex.quote(word) for word in docker_words(name, value)]))
-    for options, words in changes:
-        if options:
-            _replace(slots, [(option.start, option.end) for option in options], words, image)
-        else:
-            added += words
-    slots[image][:0] = added
+        spans = [(option.start, option.end) for option in command.docker if option.name == name != "cap_add"]
+        _replace(slots, spans, [shlex.quote(word) for word in docker_words(name, value)], image)
+    slots[image].append(name_of_image)
 
 
 def _corrected_call(launch: Launch, edits: Edits) -> str | None:
@@ -203,9 +194,6 @@ def _corrected_call(launch: Launch, edits: Edits) -> str | None:
     if edits.env or edits.container or not all(map(is_inert, arguments)):
         return None
     written = {argument.partition("=")[0]: argument for argument in arguments}
-    for name, value in edits.args.items():
-        if value is None:
-            written.pop(name, None)
-        else:
-            written[name] = python_keyword(name, value)
-    return f"{callee}({', '.join(sorted(written.values(), key=lambda text: text.startswith('**')))})"
+    written |= {name: "" if value is None else python_keyword(name, value) for name, value in edits.args.items()}
+    in_order = sorted(filter(None, written.values()), key=lambda text: text.startswith("**"))
+    return f"{callee}({', '.join(in_order)})"

@@ -10,59 +10,35 @@ from triage.analysis.launch.command import Command, launch_of, parse_command
 from triage.analysis.launch.options import args_from_env, is_flag
 from triage.analysis.launch.programs import START_TEXTS
 from triage.analysis.launch.words import ASSIGNMENT, split_commands, value_of
+from triage.analysis.tables import LAUNCH
 
 MAX_LINES = 120
 MAX_CHARS = 16_000
 _MAX_VALUE = 2000  # `A=$A$A`, line after line, would fill any memory.
 
-_PROMPT = re.compile(
-    r"""\s*(?:
-        \S+:\ line\ \d+:\ +\d+\ [A-Z][a-z]+(?:\ [a-z]+)*\ +(?:\(core\ dumped\)\ +)?    # a script's job message
-      | \[\d+\][+-]?\ +(?:Killed|Terminated|Aborted|Exit\ \d+|Segmentation\ fault|Bus\ error)\ +(?:\(core\ dumped\)\ +)?
-      | (?:\([\w./ -]+\)\ ?)*(?:
-            \[[^\]]{1,200}@[^\]]{1,200}\]\ ?[$\#]\ ?
-          | [\w.-]+@[\w.-]+[: ][^$\#%]{0,200}[$\#%]\ ?
-          | (?:PS\ )?[A-Z]:\\[^>]{0,200}>\ ?
-          | ➜\ +\S+\ (?:git:\(\S*\)\ )?(?:✗\ )?(?=[^-]\S*\ (?:serve|run|-))
-          | (?:[~/]\S{0,200}\ ?|(?:ba)?sh-[\d.]+)?[$\#%>❯➜]\ +
-          | \++\ | !
-        )
-      | (?:ExecStart=|Run\ (?=\S+\ .*\ --))
-      | (?:.{0,100}?\W)?(?i:command(?:\ line)?|cmd|running|executing|launching|starting)(?:\ \w+){0,3}:\ +
-      | (?:command|cmd)=(?=[\w/.-]+\ .*--)
-    )?""",
-    re.VERBOSE,
-)
 _NAMES = "|".join(dict.fromkeys(re.escape(text.removeprefix("-m ").split()[0]) for text in START_TEXTS))
 _PROGRAM = re.compile(rf"(?:{_NAMES})(?![/-])|(?:docker|podman|nerdctl) (?:container )?run")
-_SETS_VARIABLE = re.compile(r"(?:export +|set +|\$env:)?[A-Za-z_]\w*=|unset ")
-_LOG_LINE = re.compile(r"\s*(?:\[?\d{4}-\d\d-\d\d|\(?\w+ pid=|(?:INFO|WARNING|ERROR|DEBUG)\b|Traceback|```)")
-_PROSE = re.compile(
-    r"(?i)(?:and|but|or|the|to|is|it|with|when|then|fails|failed|works|gives|i|in|on|for|that|which|a)[,.:]*"
-)
 
 
 def find_commands(lines: Sequence[tuple[int, str]]) -> Iterator[Launch]:
     variables: dict[str, str] = {}
     exported: set[str] = set()
-    index = 0
-    while index < len(lines):
-        number, text = lines[index]
-        last = index
-        if len(text) <= MAX_CHARS and ("=" in text or "unset " in text or _PROGRAM.search(text) or text.endswith("\\")):
-            typed = _without_prompt(text)
-            if _SETS_VARIABLE.match(typed) or _begins_command(typed):
-                typed, last = _join(lines, index, typed)
-                for words in split_commands(typed)[0]:
-                    if _note_variables(words, variables, exported):
-                        continue
-                    launch = launch_of(_before_ellipsis(words), number, lines[last][0], variables)
-                    command = launch and parse_command([value_of(word) for word in launch.words])
-                    if launch and command and not _is_prose(launch, command, not text.lstrip().startswith(words[0])):
-                        yield _finish(
-                            launch, command, {name: variables[name] for name in variables if name in exported}
-                        )
-        index = last + 1
+    last = -1
+    for index, (number, text) in enumerate(lines):
+        may_begin = "=" in text or "unset " in text or _PROGRAM.search(text) or text.endswith("\\")
+        if index <= last or len(text) > MAX_CHARS or not may_begin:
+            continue
+        if LAUNCH.SETS_VARIABLE.match(typed := _without_prompt(text)) or _begins_command(typed):
+            typed, last = _join(lines, index, typed)
+            for words in split_commands(typed)[0]:
+                if _note_variables(words, variables, exported):
+                    continue
+                # What follows `[...]` is another part of the paste. It stays, to show that the command is not whole.
+                words = words[: words.index("[...]") + 1] if "[...]" in words else words
+                launch = launch_of(words, number, lines[last][0], variables)
+                command = launch and parse_command([value_of(word) for word in words])
+                if launch and command and not _is_prose(launch, command, not text.lstrip().startswith(words[0])):
+                    yield _finish(launch, command, {name: variables[name] for name in variables if name in exported})
 
 
 def find_exports(lines: Sequence[tuple[int, str]]) -> Launch | None:
@@ -72,9 +48,8 @@ def find_exports(lines: Sequence[tuple[int, str]]) -> Launch | None:
         if "=" not in text or len(text) > MAX_CHARS or text.lstrip().startswith(("#", ">")):
             continue
         typed = _without_prompt(text)
-        if not (_SETS_VARIABLE.match(typed) and text.rstrip().removesuffix(typed).rstrip().endswith(("$", "#", "+"))):
-            continue
-        for words in split_commands(typed)[0]:
+        is_prompted = text.rstrip().removesuffix(typed).rstrip().endswith(("$", "#", "+"))
+        for words in split_commands(typed)[0] if is_prompted and LAUNCH.SETS_VARIABLE.match(typed) else ():
             leading = list(takewhile(bool, map(ASSIGNMENT.fullmatch, words[words[0] == "export" :])))
             if leading and len(leading) < len(words):
                 launch = launch or Launch("shell", number, number)
@@ -84,22 +59,16 @@ def find_exports(lines: Sequence[tuple[int, str]]) -> Launch | None:
 
 
 def _without_prompt(text: str) -> str:
-    prompt = _PROMPT.match(text)
-    typed = text[prompt.end() if prompt else 0 :].strip()
-    if typed.startswith("`") and typed.endswith("`"):
-        return typed.strip("`").removeprefix("$ ")
-    return typed
+    typed = LAUNCH.PROMPT.sub("", text, count=1).strip()
+    return typed.strip("`").removeprefix("$ ") if typed.startswith("`") and typed.endswith("`") else typed
 
 
 @lru_cache(maxsize=1024)
 def _begins_command(typed: str) -> bool:
     if re.match(r"(?:sudo|nohup|srun|apptainer|singularity|env|python[\d.]*) .*\\$", typed):
         return True
-    for words in split_commands(typed)[0] if _PROGRAM.search(typed) else ():
-        values = [value_of(word) for word in words]
-        if parse_command(values) or parse_command([*values, "value", "image"]):
-            return True
-    return False
+    commands = ([*map(value_of, words)] for words in (split_commands(typed)[0] if _PROGRAM.search(typed) else ()))
+    return any(parse_command(values) or parse_command([*values, "value", "image"]) for values in commands)
 
 
 def _join(lines: Sequence[tuple[int, str]], first: int, typed: str) -> tuple[str, int]:
@@ -108,7 +77,7 @@ def _join(lines: Sequence[tuple[int, str]], first: int, typed: str) -> tuple[str
     for index in range(first + 1, min(first + MAX_LINES, len(lines))):
         number, text = lines[index]
         following = text.strip()
-        if number - lines[last][0] > 4 or len(typed) > MAX_CHARS or " [...] " in typed or _LOG_LINE.match(text):
+        if number - lines[last][0] > 4 or len(typed) > MAX_CHARS or " [...] " in typed or LAUNCH.LOG_LINE.match(text):
             break
         if not following:
             continue
@@ -152,11 +121,6 @@ def _continues(typed: str, following: str) -> bool:
     return lacks_image and bool(re.fullmatch(r"[\w.${}-]+[/:][\w.${}/:@-]+|\$\S+", first))
 
 
-def _before_ellipsis(words: list[str]) -> list[str]:
-    """What follows `[...]` is another part of the paste. The ellipsis stays, to show that the command is not whole."""
-    return words[: words.index("[...]") + 1] if "[...]" in words else words
-
-
 def _note_variables(words: list[str], variables: dict[str, str], exported: set[str]) -> bool:
     if words[0] == "unset":
         for name in words[1:]:
@@ -169,8 +133,7 @@ def _note_variables(words: list[str], variables: dict[str, str], exported: set[s
         return False
     for assignment in filter(None, found):
         variables[assignment[1]] = value_of(assignment[2], variables)[:_MAX_VALUE]
-    if exports:
-        exported.update(word.partition("=")[0] for word in rest)
+    exported.update(word.partition("=")[0] for word in rest if exports)
     return True
 
 
@@ -182,18 +145,14 @@ def _is_prose(launch: Launch, command: Command, prompted: bool) -> bool:
     taken = {i for option in command.options if is_flag(values[option.start]) for i in range(option.start, option.end)}
     start = command.program if command.image is None else command.image
     loose = [word for index, word in enumerate(values) if index > start and index not in taken]
-    if any(map(_PROSE.fullmatch, loose)):
+    if any(map(LAUNCH.PROSE.fullmatch, loose)):
         return True
     if command.image is not None or taken or prompted or launch.env:
         return False
     # With no flag and no prompt, only a model's path or a bare `ollama serve` is left to go by.
-    is_bare = (
-        command.started
-        and command.started.is_bare
-        and any(" ".join(values).endswith(each) for each in command.started.starts)
-    )
+    bare_starts = command.started.starts if command.started and command.started.is_bare else ()
     model = "".join(str(option.value) for option in command.options)
-    return not (is_bare or (values[-1] == model and re.search(r"[/\d]", model)))
+    return not (" ".join(values).endswith(tuple(bare_starts)) or (values[-1] == model and re.search(r"[/\d]", model)))
 
 
 def _finish(launch: Launch, command: Command, exports: dict[str, str]) -> Launch:

@@ -5,20 +5,8 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping
 
-_WORD = re.compile(
-    r"""(?P<operator>\d?>>?&?\d?|&>>?|&&|\|\||[;|&]|<(?![\w -]{1,40}>))
-      | (?P<word>(?:'[^']*'|"(?:\\.|[^"\\])*"|\$\([^()]*\)|`[^`]*`|<[\w -]{1,40}>|\\\S|[^\s'"\\;|&<>])+)
-      | (?P<open>['"])""",
-    re.VERBOSE | re.DOTALL,
-)
-_QUOTED = re.compile(r"""'([^']*)'|"((?:\\.|[^"\\])*)"|((?:\\.|[^'"\\])+)""", re.DOTALL)
-_VARIABLE = re.compile(r"(?<!\\)(\$[A-Za-z_]\w*|\$\{[A-Za-z_]\w*(?::?-[\w./:,-]*)?\})", re.ASCII)
-_WORKING_FOLDER = re.compile(r"\$\(pwd\)|`pwd`")
-_WINDOWS_PATH = re.compile(r"""(?:^|[="'])(?:[A-Za-z]:|\.{1,2})\\|\w\\\w""")
-_REDACTED = re.compile(r"\[redacted[^\]]*\]", re.IGNORECASE)
-# A launcher that prints its arguments joined by spaces leaves JSON bare, or puts it in quotes that it also holds.
-_BARE_JSON = re.compile(r"""(?P<name>[\w.-]+=(?:\w+=)?)?(?P<quote>"?)(?=[{\[])""")
-_WORD_END = re.compile(r"[\s;|&>]|$")
+from triage.analysis.tables import LAUNCH
+
 ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL | re.ASCII)
 ELLIPSES = ("...", "[...]", "…")
 
@@ -28,10 +16,10 @@ def split_commands(text: str) -> tuple[list[list[str]], bool]:
     commands: list[list[str]] = [[]]
     redirected = False
     position = 0
-    while found := _WORD.search(text, position):
+    while found := LAUNCH.WORD.search(text, position):
         word, position = found.group(), found.end()
         after_flag = bool(commands[-1]) and commands[-1][-1].startswith("-")
-        if (bare := _BARE_JSON.match(text, found.start())) and (after_flag or bare["name"]):
+        if (bare := LAUNCH.BARE_JSON.match(text, found.start())) and (after_flag or bare["name"]):
             word, position = _json_word(text, bare) or (word, position)
         if found["open"] or not word:
             commands[-1].append(ELLIPSES[0])
@@ -59,14 +47,14 @@ def _json_word(text: str, bare: re.Match[str]) -> tuple[str, int] | None:
         return None
     after = end + len(bare["quote"])
     value = text[bare.end() : end]
-    if not text.startswith(bare["quote"], end) or not _WORD_END.match(text, after):
+    if not text.startswith(bare["quote"], end) or not LAUNCH.WORD_END.match(text, after):
         return None
     return (bare["name"] or "") + shlex.quote(value), after
 
 
 def _is_torn(word: str) -> bool:
     """Whether the word is a piece of a bracketed value that lost its quoting, and that cannot be read as JSON."""
-    bare = _BARE_JSON.match(word)
+    bare = LAUNCH.BARE_JSON.match(word)
     if not bare or re.fullmatch(r"""\[[^"'\]]*\][^"']*|\{[^"'}]*\}[^"']*""", word[bare.end() :]):  # `[ngram]`
         return False
     if bare["quote"] and re.fullmatch(r'(?:\\.|[^"\\])*"', word[bare.end() :]):  # Quoted as it should be.
@@ -91,13 +79,13 @@ def value_of(word: str, variables: Mapping[str, str] | None = None) -> str:
 
 def requote(word: str, secret_name: str = "SECRET") -> str | None:
     """The same word, with only plain variables and `~` still live. None if it is not whole, or runs something."""
-    word = _WORKING_FOLDER.sub("${PWD}", word)
-    live = "".join(found[2] or found[3] or "" for found in _QUOTED.finditer(word))
-    if re.search(r"\$[({]|`", _VARIABLE.sub("", live)):
+    word = LAUNCH.WORKING_FOLDER.sub("${PWD}", word)
+    live = "".join(found[2] or found[3] or "" for found in LAUNCH.QUOTED.finditer(word))
+    if re.search(r"\$[({]|`", LAUNCH.VARIABLE.sub("", live)):
         return None
     if word in ELLIPSES or _is_torn(word) or not value_of(word).isprintable():
         return None
-    if _VARIABLE.fullmatch(word):  # Unquoted, it may stand for several words or none.
+    if LAUNCH.VARIABLE.fullmatch(word):  # Unquoted, it may stand for several words or none.
         return word
     head = found.group() if (found := re.match(r"(?:[\w.-]+=)?(?:~/)?", word, re.ASCII)) else ""
     if head.rstrip("~/"):
@@ -105,7 +93,7 @@ def requote(word: str, secret_name: str = "SECRET") -> str | None:
     # An unset variable must stop the command: an empty API key would start an open server.
     secret = '"${' + re.sub(r"\W|^(?=\d)", "_", secret_name.lstrip("-"), flags=re.ASCII).upper() + ':?}"'
     written = [
-        f'"{text}"' if is_variable else secret.join(part and shlex.quote(part) for part in _REDACTED.split(text))
+        f'"{text}"' if is_variable else secret.join(part and shlex.quote(part) for part in LAUNCH.REDACTED.split(text))
         for text, is_variable in _pieces(word[len(head) :])
     ]
     return head + "".join(written) or "''"
@@ -113,20 +101,19 @@ def requote(word: str, secret_name: str = "SECRET") -> str | None:
 
 def comparable(word: str) -> str:
     """The word's value, the same before and after `requote`."""
-    return re.sub(
-        r"\$\{\w+:\?\}", "[redacted]", _REDACTED.sub("[redacted]", _WORKING_FOLDER.sub("${PWD}", value_of(word)))
-    )
+    value = LAUNCH.WORKING_FOLDER.sub("${PWD}", value_of(word))
+    return re.sub(r"\$\{\w+:\?\}", "[redacted]", LAUNCH.REDACTED.sub("[redacted]", value))
 
 
 def _pieces(word: str) -> Iterator[tuple[str, bool]]:
-    keep_backslashes = bool(_WINDOWS_PATH.search(word))
+    keep_backslashes = bool(LAUNCH.WINDOWS_PATH.search(word))
     literal = ""
-    for found in _QUOTED.finditer(word):
+    for found in LAUNCH.QUOTED.finditer(word):
         if found[1] is not None:
             literal += found[1]
             continue
         escape = r"\\(.)" if found[3] and not keep_backslashes else r'\\(["$`\\])'
-        for index, text in enumerate(_VARIABLE.split(found[2] or found[3] or "")):
+        for index, text in enumerate(LAUNCH.VARIABLE.split(found[2] or found[3] or "")):
             if index % 2:
                 yield from [(literal, False), (text, True)] if literal else [(text, True)]
                 literal = ""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from triage.analysis.catalog import PROFILES, engine_of_logger, profile_of
 from triage.analysis.diagnosis import EngineName
-from triage.analysis.lines.carriers.prefixes import any_of
+from triage.analysis.tables import any_of
 from triage.analysis.text import Line
 
 

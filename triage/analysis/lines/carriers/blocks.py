@@ -1,23 +1,18 @@
-"""Carriers that span lines: an indented JSON record, and the borders of k9s."""
+"""Carriers that span lines: an indented JSON record, and the borders of k9s.
+
+`accept` is False for a line that is no part of the block. `flush` passes on what is held back.
+"""
 
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Protocol
 
 from triage.analysis.lines.carriers import json_records
+from triage.analysis.tables import CARRIERS
 from triage.analysis.text import Line
 
 Take = Callable[[Line], None]
 _LOOKAHEAD = 200  # Lines held while it is unclear what they are.
-
-
-class Block(Protocol):
-    def accept(self, line: Line) -> bool:
-        """False when the line is no longer part of the block."""
-
-    def flush(self) -> None:
-        """Pass on what is held back: the block has ended, or lines are missing here."""
 
 
 class PrettyJson:
@@ -52,11 +47,6 @@ class PrettyJson:
 class Borders:
     """Lines between │ and │. Those of k9s go; a Rich traceback or a table keeps its own."""
 
-    _LOG = re.compile(
-        r'│ ?(?:\s*File ".*", line \d|Traceback \(most|\d{4}-\d\d-\d\d[T ]\d|\[\d{4}-\d\d|\(\w+ .*pid=\d|\[rank\d'
-        r'|(?:INFO|WARNING|ERROR)[ :]|[\w.]+Error: |╭─+ Traceback|time=|\{"|[IWE]\d{4} \d)'
-    )
-
     def __init__(self, inner: Take, plain: Take, *, is_k9s: bool | None = None) -> None:
         self._inner, self._plain, self._is_k9s = inner, plain, is_k9s
         self._lines: list[Line] = []
@@ -65,7 +55,7 @@ class Borders:
         if line.text and not line.text.startswith("│"):
             return False
         self._lines.append(line)
-        if self._is_k9s is None and self._LOG.match(line.text):
+        if self._is_k9s is None and CARRIERS.LOG_IN_BORDERS.match(line.text):
             self._is_k9s = True
         if self._is_k9s is not None or len(self._lines) > _LOOKAHEAD:
             self.flush()

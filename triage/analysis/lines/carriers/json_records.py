@@ -2,31 +2,21 @@
 
 import json
 import re
+from collections.abc import Iterable
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any
 
+from triage.analysis.tables import CARRIERS
 from triage.analysis.text import Line
 
 Record = dict[str, Any]
 
-_MESSAGES = ("message", "msg", "log", "MESSAGE", "textPayload", "@message", "Message")
-TRACEBACKS = ("exc_info", "exc_text", "exception", "stack_info", "stack_trace", "stacktrace", "traceback")
-_TIMES = ("timestamp", "time", "asctime", "@timestamp", "ts", "created", "__REALTIME_TIMESTAMP")
-_LEVEL_KEYS = ("level", "levelname", "severity", "log.level")
-_SOURCES = ("CONTAINER_NAME", "SYSLOG_IDENTIFIER", "processName", "logStreamName", "container_name")
-_OTHER_SIGNS = frozenset((*_TIMES, *_LEVEL_KEYS, *_SOURCES, *TRACEBACKS, "stream", "target", "log", "MESSAGE"))
-_LEVELS = {name: name for name in ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")}
-_LEVELS |= {"TRACE": "DEBUG", "WARN": "WARNING", "ERR": "ERROR", "FATAL": "CRITICAL", "SUCCESS": "INFO"}
+_SIGNS = frozenset(key for part in ("signs", "times", "levels", "sources", "tracebacks") for key in CARRIERS[part])
 _DOCKER_KEYS = frozenset(("log", "stream", "time", "attrs"))
 _DECODER = json.JSONDecoder(strict=False)
-_STAMP = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:[.,](\d+))?(Z|[+-]\d\d:?\d\d)?")
 
-_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|[nrt\"'\\/])")
-_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_HEAD = re.compile(r'\s*(?:\{(?="(?:timestamp|asctime|time|log|level|message)").{0,300}?)?"(?:message|log|msg)": ?"')
-_TAIL = re.compile(r'(?<!\\)"\}?, ?"(?:target|stream|levelname|level|timestamp)": ?".{0,400}\}\s*$')
-_WHOLE_STRING = re.compile(r"\s*b?([\"'])(.*)\1,?\s*")
+_character = lru_cache(1024)(lambda escape: json.loads(f'"{escape}"'))
 
 
 def parse(text: str) -> Record | None:
@@ -48,10 +38,10 @@ def unwrap(record: Record, outer: Line) -> Line | None:
     for key in ("fields", "jsonPayload", "record"):
         if isinstance(record.get(key), dict):
             record = record | record[key]
-    message = first_text(record, _MESSAGES)
+    message = first_text(record, CARRIERS["messages"])
     if message is None and isinstance(codes := record.get("MESSAGE"), list):  # journald's form for control codes
         message = bytes(code for code in codes if isinstance(code, int) and 0 < code < 256).decode(errors="ignore")
-    if message is None or not ("\n" in message or _OTHER_SIGNS & record.keys()):
+    if message is None or not ("\n" in message or _SIGNS & record.keys()):
         return None
     if isinstance(record.get("level"), dict):  # loguru keeps the traceback only in the formatted text
         message = first_text(record, ("text",)) or message
@@ -59,22 +49,22 @@ def unwrap(record: Record, outer: Line) -> Line | None:
     return Line(
         outer.number,
         _printable(with_traceback(message, record)),
-        next((time for key in _TIMES if key in record and (time := iso_time(record[key]))), outer.time),
+        next((time for key in CARRIERS["times"] if key in record and (time := iso_time(record[key]))), outer.time),
         _source(record) or outer.source,
-        _LEVELS.get((first_text(record, _LEVEL_KEYS) or "").upper(), outer.level),
+        CARRIERS["level_names"].get((first_text(record, CARRIERS["levels"]) or "").upper(), outer.level),
         _printable(first_text(record, ("target", "name", "logger")) or "") or outer.logger,
     )
 
 
 def with_traceback(message: str, record: Record) -> str:
-    traceback = first_text(record, TRACEBACKS)
+    traceback = first_text(record, CARRIERS["tracebacks"])
     return message.removesuffix("\n") + "\n" + traceback if traceback and traceback not in message else message
 
 
 def iso_time(value: object) -> str | None:
     """From a stamp, or from the seconds, milliseconds, microseconds or nanoseconds since 1970."""
     text = str(value)
-    if found := _STAMP.match(text):
+    if found := CARRIERS.STAMP.match(text):
         day, clock, fraction, zone = found.groups()
         return f"{day}T{clock}{'.' + fraction if fraction else ''}{zone or ''}"
     if re.fullmatch(r"[0-9]{10}(?:[0-9]{3}){0,3}(?:\.[0-9]+)?", text):
@@ -85,7 +75,7 @@ def iso_time(value: object) -> str | None:
 
 def salvage(text: str) -> str | None:
     """The text of a record that is cut at either end, or of a whole log whose line ends were escaped."""
-    head, tail = _HEAD.match(text), _TAIL.search(text, max(0, len(text) - 500))
+    head, tail = CARRIERS.HEAD.match(text), CARRIERS.TAIL.search(text, max(0, len(text) - 500))
     if head and not tail and text.rstrip().endswith("}") and parse(text) is not None:
         return None
     if head or (tail and not text.startswith("{") and '{"' not in text[:300]):
@@ -93,7 +83,7 @@ def salvage(text: str) -> str | None:
         return unescape(re.sub(r'(?<!\\)"[,} ]{0,4}$', "", body))
     if text.count("\\n") < 3:
         return None
-    if (string := _WHOLE_STRING.fullmatch(text)) and "Traceback (most recent call last)" in text:
+    if (string := CARRIERS.WHOLE_STRING.fullmatch(text)) and "Traceback (most recent call last)" in text:
         return unescape(string[2])
     # Escapes inside a quoted value, such as a prompt or an error's repr, belong to that value.
     before = text[: text.index("\\n")].replace('\\"', "")
@@ -103,23 +93,16 @@ def salvage(text: str) -> str | None:
 
 
 def unescape(text: str) -> str:
-    def character(found: re.Match[str]) -> str:
-        code = found[1]
-        return chr(int(code[1:], 16)) if len(code) > 1 else _ESCAPES.get(code, code)
-
-    return _printable(_ESCAPE.sub(character, text))
+    return _printable(CARRIERS.ESCAPE.sub(lambda found: "'" if found[1] == "'" else _character(found[0]), text))
 
 
 def _printable(text: str) -> str:
     """JSON can spell NULs and lone surrogates, which databases refuse."""
-    return (text if text.isascii() else _SURROGATE.sub("", text)).replace("\0", "")
+    return (text if text.isascii() else CARRIERS.SURROGATE.sub("", text)).replace("\0", "")
 
 
-def first_text(record: Record, keys: tuple[str, ...]) -> str | None:
-    for key in keys:
-        if key in record and isinstance(value := record[key], str):
-            return value
-    return None
+def first_text(record: Record, keys: Iterable[str]) -> str | None:
+    return next((record[key] for key in keys if isinstance(record.get(key), str)), None)
 
 
 def _source(record: Record) -> str | None:
@@ -127,8 +110,6 @@ def _source(record: Record) -> str | None:
     for holder in (record, record.get("span"), *(spans if isinstance(spans, list) else ())):
         if isinstance(holder, dict) and "rank" in holder and str(holder["rank"]).isdecimal():
             return f"rank={holder['rank']}"
-    if isinstance(pod := record.get("kubernetes"), dict):
-        name = first_text(pod, ("pod_name", "container_name"))
-    else:
-        name = first_text(record, _SOURCES)
+    is_pod = isinstance(pod := record.get("kubernetes", ""), dict)
+    name = first_text(pod, ("pod_name", "container_name")) if is_pod else first_text(record, CARRIERS["sources"])
     return _printable(name[:200]) if name and name != "MainProcess" else None

@@ -3,37 +3,21 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cache, lru_cache
+from itertools import product
+
+from ahocorasick_rs import AhoCorasick
 
 from triage.analysis.lines.carriers import blocks, json_records
-from triage.analysis.lines.carriers.prefixes import PREFIXES, TRACING, any_of, pattern_of
 from triage.analysis.lines.carriers.remnants import drop_remnants, split_redrawn, without_entities
+from triage.analysis.tables import CARRIERS, any_of
 from triage.analysis.text import Line
 
 _MAX_DEPTH = 12
 _MAX_JOINED_CHARS = 4 * 1024**2
 _MAX_OPEN_STREAMS = 16
-
-_START = any_of(
-    {
-        # The commonest starts of the engines' own lines, so that these skip the rest.
-        "own": rf"{TRACING}|\(\w+ pid=\d+\) [^{{]|INFO[ :]|ERROR \d|\[[\d-]{{10}} |    [A-Za-z^]",
-        "loguru_frame": r'> File "',
-        **PREFIXES,
-        "json": r'\s*+\{\s*+"',
-        "json_in_process": r'\([\w -]+ pid=\d+[^()]*\) \{"',
-        "pretty_json": r"\s*+\{\s*$",
-        "fence": r" {0,3}(?:`{3,}+[\w+-]*\s*$|`{3,}|~~~(?:[a-z]+)?\s*$)",
-        "emphasis": r"(?:\*\*|[*_`]|__)[A-Za-z\[(]",
-        "k9s_title": "[┌╭]─+ Logs ?\\(",
-        "box_top": "[╭┌┏┡├]",
-        "border": "│",
-        "tags": r"</?(?:pre|code|details|summary)[ >]",
-    }
-)
-_EMBEDDED_RECORD = re.compile(r'\{"timestamp":"[^"]+","level":"')
-_EMPHASIS = re.compile(r"(\*\*|__|[*_`])((?:(?!\1)\S)++ (?:(?!\1).)++)\1\.?\s*")
-_TAG = re.compile(r"</?(pre|code|details|summary|span|font|strong|b|br)(?:[ /][^<>]*+)?>")
-_RUST_FRAME = re.compile(r"\s*(?:0x[0-9a-f]+ - |<?\w+::|<unknown>|rust_begin|_+\w+$)")
+_MARKS = AhoCorasick([*CARRIERS["marks"], *map("".join, product(*CARRIERS["code_ends"]))])
+_STARTS = CARRIERS["own"] | CARRIERS["prefixes"] | CARRIERS["wrappers"]
 
 
 def peel(lines: Iterable[Line]) -> Iterator[Line]:
@@ -43,6 +27,9 @@ def peel(lines: Iterable[Line]) -> Iterator[Line]:
     for line in lines:
         if outermost.is_idle and line.text_at is not None:
             yield line
+            continue
+        if outermost.is_idle and _is_plain(line.text):
+            yield Line(line.number, line.text.rstrip())
             continue
         if line.number > previous + 1:
             outermost.flush()
@@ -56,6 +43,8 @@ def peel(lines: Iterable[Line]) -> Iterator[Line]:
 
 def peel_alone(text: str) -> tuple[list[Line], bool]:
     """What one line holds, and whether it is a piece that its neighbours complete."""
+    if _is_plain(text):
+        return [Line(0, text.rstrip())], False
     peeled: list[Line] = []
     outermost = _Layer(peeled, 0)
     outermost.take(Line(0, drop_remnants(text)))
@@ -64,11 +53,28 @@ def peel_alone(text: str) -> tuple[list[Line], bool]:
     return peeled, len(peeled) > ready
 
 
+def _is_plain(text: str) -> bool:
+    start = _starts(text[:1]).match(text)
+    return (not start or start.lastgroup == "own") and not _MARKS.find_matches_as_indexes(text)
+
+
+@lru_cache(maxsize=1024)
+def _starts(first: str) -> re.Pattern[str]:
+    """Those that can begin with this character."""
+    names = [name for name, start in _STARTS.items() if re.match(start["first"], first)]
+    return any_of({name: _expanded(name) for name in names})
+
+
+@cache
+def _expanded(name: str) -> str:
+    return CARRIERS.expanded(_STARTS[name]["pattern"])
+
+
 class _Layer:
     def __init__(self, peeled: list[Line], depth: int) -> None:
         self._peeled, self._depth = peeled, depth
         self._inner: _Layer | None = None
-        self._block: blocks.Block | None = None
+        self._block: blocks.PrettyJson | blocks.Borders | None = None
         self._partials: dict[tuple[str | None, str], list[Line]] = {}
         self._partial_chars = 0
         self._has_tasks = False
@@ -86,10 +92,10 @@ class _Layer:
             self._block = None
         if self._depth >= _MAX_DEPTH:
             self._emit(line)
-        elif not (start := _START.match(line.text)) or start.lastgroup == "own":
+        elif not (start := _starts(line.text[:1]).match(line.text)) or start.lastgroup == "own":
             self._take_plain(line)
-        elif start.lastgroup in PREFIXES:
-            self._take_prefixed(start.lastgroup, line)
+        elif start.lastgroup in CARRIERS["prefixes"]:
+            self._take_prefixed(str(start.lastgroup), line)
         else:
             self._take_wrapped(start, line)
 
@@ -100,8 +106,7 @@ class _Layer:
             # Pieces that nothing completes are more likely whole lines from a tool that drops the line end.
             for piece in sorted((p for pieces in self._partials.values() for p in pieces), key=lambda p: p.number):
                 self._descend_decoded(piece)
-            self._partials.clear()
-            self._partial_chars = 0
+            self._partials, self._partial_chars = {}, 0
         if self._inner:
             self._inner.flush()
 
@@ -127,11 +132,9 @@ class _Layer:
                 self._descend(replace(line, text=piece))
         elif "&" in text and (decoded := without_entities(text)) != text:
             self._descend(replace(line, text=decoded))
-        elif (
-            '"level":' in text and (record := _EMBEDDED_RECORD.search(text, 1)) and "\\n" not in text[: record.start()]
-        ):
-            self._emit(replace(line, text=text[: record.start()]))
-            self._descend(replace(line, text=text[record.start() :]))
+        elif '"level":' in text and (at := CARRIERS.INNER_RECORD.search(text, 1)) and "\\n" not in text[: at.start()]:
+            self._emit(replace(line, text=text[: at.start()]))
+            self._descend(replace(line, text=text[at.start() :]))
         elif ("\\n" in text or '":' in text) and (salvaged := json_records.salvage(text)) is not None:
             self._descend_decoded(replace(line, text=salvaged))
         elif text.endswith(("</pre>", "</code>", "</details>")):
@@ -145,11 +148,11 @@ class _Layer:
             self._emit(line)
 
     def _take_prefixed(self, carrier: str, line: Line) -> None:
-        prefix = pattern_of(carrier).match(line.text)
+        prefix = re.match(_expanded(carrier), line.text)
         assert prefix
         rest, parts = line.text[prefix.end() :], prefix.groupdict()
         if carrier == "srun":
-            if not self._has_tasks and _RUST_FRAME.match(rest):
+            if not self._has_tasks and CARRIERS.RUST_FRAME.match(rest):
                 self._emit(line)
                 return
             self._has_tasks = True
@@ -186,7 +189,7 @@ class _Layer:
                 self._take_json(line)
             case "json_in_process":
                 self._take_json(line, prefix=start[0][:-2])
-            case "emphasis" if inside := _EMPHASIS.fullmatch(line.text):
+            case "emphasis" if inside := CARRIERS.EMPHASIS.fullmatch(line.text):
                 self._descend(replace(line, text=inside[2]))
             case "fence":
                 if rest := line.text[start.end() :]:
@@ -207,10 +210,10 @@ class _Layer:
 
     def _take_tagged(self, line: Line) -> None:
         """The tags that people put around a log in Markdown."""
-        if text := _TAG.sub(lambda tag: "\n" if tag[1] in ("br", "summary") else "", line.text).strip("\n"):
+        if text := CARRIERS.TAG.sub(lambda tag: "\n" if tag[1] in ("br", "summary") else "", line.text).strip("\n"):
             self._descend_decoded(replace(line, text=text))
 
-    def _open(self, block: blocks.Block, line: Line) -> None:
+    def _open(self, block: blocks.PrettyJson | blocks.Borders, line: Line) -> None:
         if block.accept(line):
             self._block = block
         else:

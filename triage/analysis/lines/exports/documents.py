@@ -11,24 +11,13 @@ from triage.analysis.lines.carriers import json_records
 from triage.analysis.lines.exports import entries, kubernetes
 from triage.analysis.lines.exports.entries import KNOWN, MESSAGES, Entry, Read, plain_name
 from triage.analysis.lines.reflow import is_prompt
+from triage.analysis.tables import CARRIERS, EXPORTS
 from triage.analysis.text import Line
 
-_START = re.compile(rb'(?:[$`#].*\n|\n){0,5}+\s*+(?:\{\s*+"|\[\s*+[\[{])')
-_NOTEBOOK = re.compile(rb'"cells": ?\[\s*\{')
-_TOKEN = re.compile(
-    r'(?P<plain>^(?![ \t]*+(?:["{}\],]|\[\s*+[\[\]{"]|(?:\[|[-+.e\d]+|true|false|null),?$)).+)'
-    r'|(?P<string>"(?:[^"\\\n]++|\\.)*+)"?(?P<key>\s*+:)?|[{\[]',
-    re.MULTILINE,
-)
-_UNESCAPED = re.compile(r"[\w !#%(-.:;?@\[\]]{1,60}", re.ASCII)
 _DECODER = json.JSONDecoder(strict=False)
 _AHEAD = 1024**2  # A record within this is read whole. Of a longer or a damaged one, only the message is.
-# Keys under which a store nests the parts of a record.
-_NESTS = {"result", "_source", "attributes", "content", "properties", "jsonpayload", "fields", "resource", "labels"}
-_NESTS |= {"kubernetes"}
-_OF_STORES = {"insertid", "ingestiontime", "eventid", "logstreamname", "timegenerated", "_time", "_raw", "_source"}
-_OF_STORES |= {"textpayload", "logmessage", "logentry", "log_s", "service"}
-_OF_PROGRAMS = {"target", "levelname", "stream", "MESSAGE", *json_records.TRACEBACKS}  # `peel` knows more of these.
+_NESTS, _OF_STORES = set(EXPORTS["nests"]), set(EXPORTS["of_stores"])
+_OF_PROGRAMS = {*EXPORTS["of_programs"], *CARRIERS["tracebacks"]}
 
 
 class _Tokens:
@@ -40,7 +29,7 @@ class _Tokens:
 
     def __iter__(self) -> Iterator[re.Match[str]]:
         while True:
-            token = _TOKEN.search(self.text, self.position)
+            token = EXPORTS.TOKEN.search(self.text, self.position)
             if self._texts and (not token or len(self.text) - token.end() < _AHEAD):
                 self.number_at(resume := token.start() if token else len(self.text))
                 start = max(0, resume - 1)  # The character before tells whether a line begins here.
@@ -72,28 +61,28 @@ class _Tokens:
         return value, end
 
 
-def sniff(head: bytes) -> Read | None:
-    if not (start := _START.match(head)):
+def sniff(head: str) -> Read | None:
+    if not (start := EXPORTS.JSON_START.match(head)):
         return None
-    if _NOTEBOOK.search(head, 0, 65536) and b'"cell_type"' in head:
+    if EXPORTS.NOTEBOOK.search(head, 0, 65536) and '"cell_type"' in head:
         return _read_notebook
-    first = _record_in(head[start.end() - 2 : head.find(b"\n", start.end())][:65536])
+    first = _record_in(head[start.end() - 2 : head.find("\n", start.end())][:65536])
     if json_records.is_docker(first):
         return None
     if first and json_records.unwrap(first, Line(0, "")):
-        fields, last = _fields(first), _record_in(head[head.rfind(b"\n", 0, -1) + 1 :][:65536])
+        fields, last = _fields(first), _record_in(head[head.rfind("\n", 0, -1) + 1 :][:65536])
         if _OF_STORES.isdisjoint(fields):  # A program or a runtime wrote it, in order unless it was turned round.
             times = entries.time_of(fields), entries.time_of(_fields(last))
             return _read if times[0] and times[1] and times[0] > times[1] else None
     try:
-        sample = list(islice(_read([head.decode(errors="ignore")], strict=True), 200))
+        sample = list(islice(_read([head], strict=True), 200))
     except UnreadableLog:
         return _read
     return _read if any(entry.source is not None for entry in sample) else None
 
 
-def _record_in(line: bytes) -> dict[str, Any]:
-    return json_records.parse(line.decode(errors="ignore").rstrip()) or {}
+def _record_in(line: str) -> dict[str, Any]:
+    return json_records.parse(line.rstrip()) or {}
 
 
 def _fields(record: dict[str, Any]) -> dict[str, Any]:
@@ -150,7 +139,7 @@ def _read(texts: Iterable[str], *, strict: bool = False) -> Iterator[Entry]:
             elif (name := entries.message_name(fields := labels | _fields(record))) is not None:
                 own = record.get("jsonPayload", record)
                 is_own = isinstance(own, dict) and name in ("message", "msg", "log") and _OF_PROGRAMS & own.keys()
-                if "\n" in source and (opening := _UNESCAPED.match(str(fields[name]))):
+                if "\n" in source and (opening := EXPORTS.UNESCAPED.match(str(fields[name]))):
                     number += source.count("\n", 0, max(0, source.find(f'"{opening[0]}')))
                 entry = entries.entry_of(number, own if is_own else fields[name], fields)
                 if entry.moment or not strict or not _OF_STORES.isdisjoint(fields):

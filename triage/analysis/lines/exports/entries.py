@@ -7,22 +7,13 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from triage.analysis.errors import LimitExceeded, UnreadableLog
-from triage.analysis.lines.carriers.json_records import TRACEBACKS, first_text, with_traceback
+from triage.analysis.lines.carriers.json_records import first_text, with_traceback
 from triage.analysis.lines.exports.times import Moment, moment_of
+from triage.analysis.tables import CARRIERS, EXPORTS
 
-# As `plain_name` spells them. Of each part, the first name that a record has counts.
-MESSAGES = (
-    "textpayload",  # Google Cloud
-    "_raw",  # Splunk
-    "line",  # Grafana, Loki
-    *("logmessage", "logentry", "log_s", "resultdescription"),  # Azure
-    *("message", "content", "log", "msg", "body", "jsonpayload"),  # CloudWatch, Datadog, Elastic and most others
-)
-TIMES = ("tsns", "timestamp", "_time", "timegenerated", "date", "time", "ts", "asctime", "__realtime_timestamp")
-_PLACES = ("pod", "pod_name", "podname", "logstreamname", "logstream", "containergroupname_s", "host", "computer")
-_PROGRAMS = ("container", "container_name", "containername", "containername_s", "containerid", "service", "app")
-KNOWN = frozenset((*MESSAGES, *TIMES, *_PLACES, *_PROGRAMS, *TRACEBACKS, "labels"))
-
+MESSAGES: list[str] = EXPORTS["messages"]
+TIMES: list[str] = EXPORTS["times"]
+KNOWN = frozenset((*MESSAGES, *TIMES, *EXPORTS["places"], *EXPORTS["programs"], *CARRIERS["tracebacks"], "labels"))
 MAX_RECORD_CHARS = 16 * 1024**2
 
 
@@ -55,15 +46,12 @@ def message_name(fields: dict[str, Any]) -> str | None:
 def time_of(fields: dict[str, Any]) -> Moment | None:
     if "time" in fields and ":" not in str(fields.get("date", ":")):
         return moment_of(f"{fields['date']} {fields['time']}")
-    for name in TIMES:
-        if name in fields and (moment := moment_of(str(fields[name]))):
-            return moment
-    return None
+    return next(filter(None, (moment_of(str(fields[name])) for name in TIMES if name in fields)), None)
 
 
 def entry_of(number: int, message: object, fields: dict[str, Any]) -> Entry:
     """A store's own level is left out: most call all of stderr an error."""
-    source = first_text(fields, _PLACES), first_text(fields, _PROGRAMS)
+    source = first_text(fields, EXPORTS["places"]), first_text(fields, EXPORTS["programs"])
     text = with_traceback(message, fields) if isinstance(message, str) else json.dumps(message, ensure_ascii=False)
     return Entry(number, text, time_of(fields), "/".join(filter(None, source)))
 

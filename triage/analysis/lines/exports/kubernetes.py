@@ -2,18 +2,15 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import reduce
 from itertools import chain
 from typing import Any
 
 from triage.analysis.lines.exports.entries import Entry, Read, lines_of
 from triage.analysis.lines.exports.times import moment_of
+from triage.analysis.tables import EXPORTS
 
-_YAML_START = re.compile(rb"(?:[$`#-].*\n|\n){0,5}+(?=apiVersion: (?:events\.k8s\.io/)?v1\n)")
-_YAML_LINE = re.compile(r"[ -]|$|[a-z]\w*:(?: |$)")
-_YAML_OBJECT = re.compile("(?:- )?apiVersion: ")
 _MOST_YAML = 1024**2  # Characters. The parser is slow, so the rest is read as it is written.
-_DETAILS = {"reason": "Reason", "message": "Message", "exitCode": "Exit Code", "signal": "Signal"}
-_DETAILS |= {"startedAt": "Started", "finishedAt": "Finished"}
 
 
 def is_object(value: object) -> bool:
@@ -45,32 +42,28 @@ def _pod(pod: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
     status = _part(pod, "status")
     yield "name", "", f"Name:  {_text(pod, 'metadata', 'name')}"
     yield "phase", "", f"Status:  {_text(status, 'phase')}"
-    yield from _details(status, "")
+    yield from _labelled(status, "details", "")
     yield "image", "", yaml.safe_dump({"spec": _part(pod, "spec")}, sort_keys=False, width=10**6, allow_unicode=True)
     for condition in _items(status, "conditions"):
         if _text(condition, "type") == "PodScheduled":
-            yield from _details(condition, "")
+            yield from _labelled(condition, "details", "")
     for container in _items(status, "initContainerStatuses") + _items(status, "containerStatuses"):
         yield "containerStatuses", "", f"  {_text(container, 'name')}:"
-        for key, label in (("state", "State"), ("lastState", "Last State")):
+        for key, label in EXPORTS["states"].items():
             for state in _part(container, key):
                 yield str(key), "", f"    {label}:  {str(state).title()}"
-                yield from _details(_part(container, key, state), "      ")
-        for key, label in (("ready", "Ready"), ("restartCount", "Restart Count")):
-            if value := _text(container, key):
-                yield key, "", f"    {label}:  {value}"
+                yield from _labelled(_part(container, key, state), "details", "      ")
+        yield from _labelled(container, "counts", "    ")
 
 
-def _details(state: object, indent: str) -> Iterator[tuple[str, str, str]]:
-    return (
-        (key, value, f"{indent}{label}:  {value}") for key, label in _DETAILS.items() if (value := _text(state, key))
-    )
+def _labelled(value: object, labels: str, indent: str) -> Iterator[tuple[str, str, str]]:
+    for key, label in EXPORTS[labels].items():
+        if text := _text(value, key):
+            yield key, text, f"{indent}{label}:  {text}"
 
 
 def _at(value: Any, path: tuple[str, ...]) -> Any:
-    for key in path:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
+    return reduce(lambda holder, key: holder.get(key) if isinstance(holder, dict) else None, path, value)
 
 
 def _text(value: object, *path: str) -> str:
@@ -85,10 +78,9 @@ def _items(value: object, key: str) -> list[object]:
     return found if isinstance(found := _at(value, (key,)), list) else []
 
 
-def sniff(head: bytes) -> Read | None:
+def sniff(head: str) -> Read | None:
     """A manifest has no state, and is read as it is written."""
-    has_state = _YAML_START.match(head) and re.search(rb"\n(?:  )?(?:status|involvedObject|regarding):\n", head)
-    return _read_yaml if has_state else None
+    return _read_yaml if EXPORTS.YAML_START.match(head) and EXPORTS.YAML_STATE.search(head) else None
 
 
 def _read_yaml(texts: Iterable[str]) -> Iterator[Entry]:
@@ -98,8 +90,9 @@ def _read_yaml(texts: Iterable[str]) -> Iterator[Entry]:
     held: list[str] = []
     left = _MOST_YAML
     for number, line in enumerate(chain(lines_of(texts), ["."]), 1):
-        is_inside = _YAML_LINE.match(line) and line[:3] != "---" and (not held or held[0][0] != "-" or line[:1] in " ")
-        if held and (not is_inside or _YAML_OBJECT.match(line) or len(line) > left):
+        is_in_item = not held or held[0][0] != "-" or line[:1] in " "
+        is_inside = EXPORTS.YAML_LINE.match(line) and line[:3] != "---" and is_in_item
+        if held and (not is_inside or EXPORTS.YAML_OBJECT.match(line) or len(line) > left):
             source, first = "\n".join(held), number - len(held)
             try:
                 item = yaml.safe_load(source.replace("- ", "  ", 1) if source[0] == "-" else source)
@@ -107,7 +100,7 @@ def _read_yaml(texts: Iterable[str]) -> Iterator[Entry]:
                 item = None
             yield from describe(item, first, source) if is_object(item) else map(Entry, range(first, number), held)
             held = []
-        if held or (_YAML_OBJECT.match(line) and len(line) <= left):
+        if held or (EXPORTS.YAML_OBJECT.match(line) and len(line) <= left):
             held.append(line)
             left -= len(line) + 1
         elif line != ".":

@@ -1,21 +1,13 @@
 """A saved web page: its visible text."""
 
-import re
 from collections.abc import Iterable, Iterator
 from html.parser import HTMLParser
 
-from triage.analysis.lines.exports.entries import Entry, Read, check_length
-
-_START = re.compile(rb"(?i)\s*+(?:<!--.{0,300}?-->\s*+)?<(?:!doctype html|html|head|body|meta|div|table|p|span)[ >\n]")
-_BREAKING = re.compile("br|p|div|pre|li|tr|h[1-6]|title|summary|details|blockquote|[uo]l|section|article|header|footer")
-_PYTHONS = ("module", "class", "frozen", "lambda", "listcomp", "genexpr")  # Its angle brackets, not escaped
+from triage.analysis.lines.exports.entries import Entry, check_length
+from triage.analysis.tables import EXPORTS
 
 
-def sniff(head: bytes) -> Read | None:
-    return _read if _START.match(head) else None
-
-
-def _read(texts: Iterable[str]) -> Iterator[Entry]:
+def read_page(texts: Iterable[str]) -> Iterator[Entry]:
     page = _Page()
     for text in texts:
         page.feed(text)
@@ -34,13 +26,13 @@ class _Page(HTMLParser):
         self._number = 1
 
     def handle_starttag(self, tag: str, attrs: object) -> None:
-        if tag in _PYTHONS:
+        if EXPORTS.PYTHONS_TAG.fullmatch(tag):
             self.handle_data(self.get_starttag_text() or "")
         else:
             self.handle_endtag(tag)
 
     def handle_endtag(self, tag: str) -> None:
-        if self._pieces and _BREAKING.fullmatch(tag):
+        if self._pieces and EXPORTS.BREAKING.fullmatch(tag):
             self._end_line()
 
     def handle_data(self, data: str) -> None:

@@ -1,7 +1,6 @@
 """CSV, and its kin with semicolons, tabs or Markdown's bars: read by the header."""
 
 import csv
-import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
 from itertools import chain
@@ -12,24 +11,22 @@ from triage.analysis.lines.carriers import json_records
 from triage.analysis.lines.exports import entries
 from triage.analysis.lines.exports.entries import KNOWN, MESSAGES, TIMES, Entry, Read, plain_name
 from triage.analysis.lines.exports.times import moment_of
+from triage.analysis.tables import EXPORTS
 
-_NAME = rb"""(?: *+"?'?[@A-Za-z_](?:[\w .@/()\[\]{}%\x80-\xff-]++|::|"")*+"? *+|"")"""
-_HEADER = re.compile(rb"[|,;\t]?%b([,;\t|])(?:%b?\1)*+%b?" % (_NAME, _NAME, _NAME))
-# A part of a CloudWatch export, without its header.
-_BARE_ROW = re.compile(rb'"?(?:1\d{12}|\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:\.\d+Z?|Z|(?="?,")))"?,')
-_TITLE_LINES, _SAMPLE_LINES, _SAMPLE_BYTES = 20, 60, 65536
+_TITLE_LINES, _SAMPLE_LINES, _SAMPLE_CHARS = 20, 60, 65536
+_labels = lru_cache(maxsize=64)(json_records.parse)  # Grafana puts a row's labels in one cell, as JSON.
 
 csv.field_size_limit(max(csv.field_size_limit(), entries.MAX_RECORD_CHARS))
 
 
-def sniff(head: bytes) -> Read | None:
-    if _BARE_ROW.match(head):
+def sniff(head: str) -> Read | None:
+    if EXPORTS.BARE_ROW.match(head):
         return partial(_read, 0, ",", ["time", "message", "logstreamname"])
     found: Read | None = None
-    for number, line in enumerate(head[:_SAMPLE_BYTES].split(b"\n", _TITLE_LINES)[:_TITLE_LINES], 1):
-        if header := _HEADER.fullmatch(line):
-            lines = head[:_SAMPLE_BYTES].decode(errors="ignore").split("\n", number + _SAMPLE_LINES)[number - 1 :]
-            (_, top), *rows = _rows(lines[:_SAMPLE_LINES], delimiter := header[1].decode())
+    for number, line in enumerate(head[:_SAMPLE_CHARS].split("\n", _TITLE_LINES)[:_TITLE_LINES], 1):
+        if header := EXPORTS.HEADER.fullmatch(line):
+            lines = head[:_SAMPLE_CHARS].split("\n", number + _SAMPLE_LINES)[number - 1 :]
+            (_, top), *rows = _rows(lines[:_SAMPLE_LINES], delimiter := header[1])
             if names := _names(top, [row for _, row in rows if not _is_blank(row)]):
                 found = partial(_read, number, delimiter, names)
                 if not set(MESSAGES).isdisjoint(names):  # Otherwise this may be only a title.
@@ -89,7 +86,7 @@ def _read(header_line: int, delimiter: str, names: list[str], texts: Iterable[st
         if delimiter == "|":
             row = [cell.removeprefix(" ").rstrip() for cell in row]
         fields: dict[str, Any] = {name: row[index] for name, index in columns if index < len(row) and row[index]}
-        fields = _labels(fields["labels"]) | fields if "labels" in fields else fields
+        fields = (_labels(fields["labels"]) or {}) | fields if "labels" in fields else fields
         entry = entries.entry_of(above + number, fields.get(entries.message_name(fields) or "", ""), fields)
         if (surplus < 0 or is_timed) and not entry.moment and row[0]:  # The rest of such a message, or other text
             entry = Entry(entry.number, delimiter.join(row))
@@ -104,9 +101,3 @@ def _read(header_line: int, delimiter: str, names: list[str], texts: Iterable[st
             f"Cannot order the rows: `{unread[1][:40]}` in line {unread[0]} is no date and time. "
             "Send the export as it was downloaded, not saved again by a spreadsheet."
         )
-
-
-@lru_cache(maxsize=64)
-def _labels(cell: str) -> dict[str, Any]:
-    """Grafana puts a row's labels in one cell, as JSON."""
-    return json_records.parse(cell) or {}

@@ -4,20 +4,20 @@ import re
 from datetime import UTC, datetime
 from functools import lru_cache
 
+from triage.analysis.tables import EXPORTS
+
 # Nanoseconds since 1970 if 03/04 is in March, the same if it is in April, and "Z" if the zone is known.
 # With None in its stead, the numbers are only places in an order.
 Moment = tuple[int, int, str | None]
 
-_EPOCH = re.compile(r"([1-3]\d{9})((?:\d{3}){0,3})(?:\.(\d+))?", re.ASCII)
 _UNSAID = datetime(2000, 1, 1)  # Not today, so that the result does not depend on the day.
-_CLOCK = re.compile(r"([^:]{0,30}\d:\d\d)(?::(\d\d)(?:[.,](\d+))?|(?<=.{10})(?!\.))(.{0,20})", re.ASCII)
 
 
 def moment_of(stamp: str) -> Moment | None:
-    if found := _EPOCH.fullmatch(stamp := stamp.strip()):
+    if found := EXPORTS.EPOCH.fullmatch(stamp := stamp.strip()):
         time = int((found[1] + found[2] + (found[3] or "")).ljust(19, "0")[:19])
         return time, time, "Z"
-    if (found := _CLOCK.fullmatch(stamp)) and (minute := _minute(f"{found[1]}:00{found[4]}")):
+    if (found := EXPORTS.CLOCK.fullmatch(stamp)) and (minute := _minute(f"{found[1]}:00{found[4]}")):
         rest = int(f"{found[2] or '00'}{found[3] or ''}000000000"[:11])
         return minute[0] + rest, minute[1] + rest, minute[2]
     return None
