@@ -49,3 +49,24 @@ def test_a_fix_follows_the_hardware(tmp_path):
 
     assert fixes(crash()) == ["nvidia"]
     assert fixes("GPU 0: AMD Instinct MI300X\n" + crash()) == ["amd"]
+
+
+@pytest.mark.parametrize("platform", ["rocm", "npu"])
+@pytest.mark.parametrize(
+    "error",
+    [
+        "No available memory for the cache blocks. Try increasing `gpu_memory_utilization`.",
+        "Free memory on device (2.0/64.0 GiB) on startup is less than desired GPU memory utilization (0.9, 57.6 GiB).",
+        "Failed to infer device type",
+        "Ninja build failed.",
+    ],
+)
+def test_shipped_rules_keep_nvidia_advice_off_other_hardware(platform, error):
+    def advice(platform):
+        log = f"INFO 01-05 08:00:00 [__init__.py:179] Automatically detected platform {platform}.\n"
+        log += crash(error, "/opt/venv/lib/python3.12/site-packages/vllm/v1/engine/core.py")
+        return " ".join(fix.text for fix in diagnose(facts_of_text(log), load_rules()).matches[0].fixes)
+
+    nvidia_only = ("nvidia-smi", "CUDA toolkit", "FlashInfer")
+    assert any(word in advice("cuda") for word in nvidia_only)
+    assert not any(word in advice(platform) for word in nvidia_only)
