@@ -45,6 +45,7 @@ class Failure:
     frames: list[str]  # "path in function", innermost last.
     evidence: list[Location]  # The lines that prove it, the cause's own first.
     stable_text: str  # `text` without sizes, ids, paths and hosts.
+    stacks: list[str] = field(default_factory=list)  # Where it has no Python frames: those of a like error.
 
 
 @dataclass

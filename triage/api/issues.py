@@ -26,7 +26,7 @@ class IssueQuery(PageQuery):
     state: schemas.IssueState | None = None
     category: Category | None = None
     engine: EngineName | None = None
-    explained: bool | None = Field(None, description="Whether a rule explains it.")
+    explained: bool | None = Field(None, description="Whether a specific rule explains it.")
     since: Moment | None = Field(None, description="Last seen at or after this time.")
 
 

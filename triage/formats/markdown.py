@@ -46,7 +46,9 @@ def _document(blocks: Iterator[str] | list[str]) -> str:
 def _blocks(diagnosis: Diagnosis, url: str | None, changes: Sequence[Change] | None) -> Iterator[str]:
     match = wording.explaining_match(diagnosis)
     headline = wording.headline(diagnosis)
-    title = _code(headline) if diagnosis.root_cause and not match else _prose(headline)
+    title = (
+        _code(headline) if diagnosis.root_cause and not wording.specific_match(diagnosis) else _prose(headline)
+    )
     yield f"## {diagnosis.outcome.capitalize()}: {title}"
     yield " · ".join(filter(None, [*map(_escape, wording.context(diagnosis)), url and _link("Full report", url)]))
     if cause := diagnosis.root_cause:
@@ -87,7 +89,8 @@ def _blocks(diagnosis: Diagnosis, url: str | None, changes: Sequence[Change] | N
 
 
 def _fix(number: int, fix: Fix, command: str | None) -> Iterator[str]:
-    yield f"**{number}.** {_prose(fix.text)} ({fix.status}, {_link('source', fix.source)})"
+    backing = ", ".join(filter(None, [fix.status, fix.source and _link("source", fix.source)]))
+    yield f"**{number}.** {_prose(fix.text)} ({backing})"
     if fix.change:
         yield _fence(fix.change, "text")
     if command:

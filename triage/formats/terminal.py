@@ -151,7 +151,9 @@ def _fixes(page: Page, match: Match) -> None:
             page.add((line, f"{BOLD};{GREEN}"), indent=5, wrap=False)
         for index, line in enumerate((wording.whole_command(match, fix) or "").splitlines()):
             page.add((line, CYAN), indent=5, lead=("  " if index else "$ ", DIM), wrap=False)
-        page.add((fix.status, STATUS_COLOURS.get(fix.status, PLAIN)), (f"  {fix.source}", DIM), indent=5, wrap=False)
+        page.add(
+            (fix.status, STATUS_COLOURS.get(fix.status, PLAIN)), (f"  {fix.source}".rstrip(), DIM), indent=5, wrap=False
+        )
 
 
 def _warnings(page: Page, warnings: Sequence[Match]) -> None:

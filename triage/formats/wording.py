@@ -35,7 +35,7 @@ MAX_RELATED_EVENTS = 6
 
 
 def explaining_match(diagnosis: Diagnosis) -> Match | None:
-    """A `low` match is only similar, so it never gives the headline or the fix."""
+    """A `low` match is only similar, so it never gives the fix."""
     return next((match for match in diagnosis.matches if match.confidence != "low"), None)
 
 
@@ -57,7 +57,7 @@ def whole_command(match: Match, fix: Fix) -> str | None:
 
 
 def headline(diagnosis: Diagnosis) -> str:
-    if match := explaining_match(diagnosis):
+    if match := specific_match(diagnosis):
         return one_line(match.title)
     if diagnosis.root_cause:
         return one_line(cause_text(diagnosis.root_cause), 100)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from triage.analysis.diagnosis import Diagnosis
 from triage.analysis.facts import Facts
 from triage.analysis.rules import RuleBase, diagnose
-from triage.formats.wording import explaining_match
+from triage.formats.wording import explaining_match, specific_match
 from triage.knowledge.models import Backtest, Effect
 from triage.knowledge.rulebase import rules_with
 
@@ -47,7 +47,10 @@ class Comparison:
     def _kind(self, before: Diagnosis, after: Diagnosis) -> Effect.Kind:
         old, new = _rule_of(before), _rule_of(after)
         if old != new:
-            return Effect.Kind.REPLACES if old and new else Effect.Kind.EXPLAINS if new else Effect.Kind.LOSES
+            was, now = specific_match(before), specific_match(after)
+            if bool(was) != bool(now):
+                return Effect.Kind.EXPLAINS if now else Effect.Kind.LOSES
+            return Effect.Kind.REPLACES
         if (before.matches, before.action, before.root_cause) != (after.matches, after.action, after.root_cause):
             return Effect.Kind.REWORDS
         if before.warnings != after.warnings:

@@ -70,7 +70,7 @@ def withdraw_dispute(report: Report) -> None:
     lock_project(report.project_id)
     report.refresh_from_db()
     Dispute.objects.filter(report=report).delete()
-    _set_explained(report, bool(report.rule))
+    _set_explained(report, bool(report.headline))  # Only a specific rule gives one.
 
 
 def uphold_dispute(report: Report, own_rules: Collection[str]) -> None:

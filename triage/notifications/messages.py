@@ -70,7 +70,7 @@ def _slack_message(news: News, issue: Issue, report: Report, diagnosis: Diagnosi
     link = html.escape(absolute_url(issue.get_absolute_url()), quote=False)
     where = [report.project.name, report.labels.get("deployment", ""), *wording.context(diagnosis)]
     lines = [f"*<{link}|{HEADINGS[news]}>* in {' · '.join(map(_literal, filter(None, where)))}", _literal(issue.title)]
-    if match := wording.explaining_match(diagnosis):
+    if match := wording.specific_match(diagnosis):
         lines.append(f"*Cause:* {_literal(match.title)}")
         lines.extend(f"*Fix* ({fix.status}): {_literal(fix.change or fix.text)}" for fix in match.fixes[:1])
     return {"text": "\n".join(lines), "unfurl_links": False, "unfurl_media": False}

@@ -119,7 +119,7 @@ def _run_groups(diagnosis: Diagnosis, deciding: int) -> list[RunGroup]:
     ):
         numbered = list(alike)
         first, (last, run) = numbered[0][0], numbered[-1]
-        title = next((match.title for match in run.matches if match.confidence != "low"), "")
+        title = next((match.title for match in run.matches if match.confidence == "high"), "")
         groups.append(RunGroup(first + 1, last + 1, run, title, decides=first <= deciding <= last))
     return groups
 

@@ -7,7 +7,7 @@ from django.utils import timezone
 from triage.analysis.diagnosis import Diagnosis
 from triage.analysis.facts import Facts
 from triage.formats.safety import one_line
-from triage.formats.wording import cause_text, explaining_match
+from triage.formats.wording import cause_text, explaining_match, specific_match
 from triage.reports.models import Analysis, Report
 
 MODEL_ARGS = ("model", "model_id", "model_path", "model_tag", "model_name", "served_model_name")
@@ -17,7 +17,7 @@ def save_result(report: Report, facts: Facts, diagnosis: Diagnosis, *, parser_ve
     """Stores both documents, fills the columns that lists and charts read, and marks the report done."""
     for name, value in _columns(diagnosis, report.labels).items():
         setattr(report, name, _fit(value, getattr(Report, name).field.max_length))
-    report.explained = bool(report.rule)
+    report.explained = bool(specific_match(diagnosis))
     report.parser_version, report.rules_digest = parser_version, rules_digest
     report.status, report.error = Report.Status.DONE, ""
     report.lease_holder, report.lease_until = "", None
@@ -35,7 +35,7 @@ def _columns(diagnosis: Diagnosis, labels: dict[str, str]) -> dict[str, str]:
     return {
         "outcome": diagnosis.outcome,
         "title": one_line(cause_text(cause)) if cause else "",
-        "headline": one_line(match.title) if match else "",
+        "headline": one_line(specific.title) if (specific := specific_match(diagnosis)) else "",
         "category": cause.category if cause else "",
         "fingerprint": diagnosis.fingerprint or "",
         "engine": engine.name,

@@ -29,4 +29,5 @@ def _parse(files: dict[Path, bytes]) -> dict[str, Any]:
     signs = [sign for entry in engines for sign in spelt_out(entry.pop("signs"), entry["name"])]
     signs += [sign for path, groups in read.items() if path.parent.name == "common" for sign in spelt_out(groups, None)]
     tables = {path.stem: table for path, table in read.items() if not path.parent.name}
+    tables["features"] = {path.stem: table for path, table in read.items() if path.parent.name == "features"}
     return {**tables, "engines": engines, "signs": signs}

@@ -12,7 +12,7 @@ from triage.analysis.findings.finding import Finding
 from triage.analysis.incident.engine import engines_of
 from triage.analysis.incident.events import Listing, listed_events, listings
 from triage.analysis.incident.fingerprint import fingerprint, says_the_same
-from triage.analysis.incident.for_rules import to_failure, to_statements
+from triage.analysis.incident.for_rules import stacks_near, to_failure, to_statements
 from triage.analysis.incident.merge import merge
 from triage.analysis.incident.next_steps import next_steps
 from triage.analysis.incident.phases import phase_reached
@@ -84,8 +84,9 @@ def _add_run(
     listed = listings(_fold_into_root(raw.findings, verdict), launched, verdict, len(facts.runs))
     if root:
         run.failure = _failure(root, verdict, timeline)
+        run.failure.stacks = stacks_near(raw.findings, verdict)
         run.fingerprint = fingerprint(run, run.failure)
-    run.next_steps = next_steps(verdict, run.phase, profile)
+    run.next_steps = next_steps(verdict, run.phase, profile, raw.findings)
     independent = [one.finding for one in listed if one.finding and one.is_worth_a_warning]
     run.independent = [to_failure(finding, False, []) for finding in independent[-_MAX_INDEPENDENT:]]
     earlier = next((one for one in facts.runs if one.failure), None)

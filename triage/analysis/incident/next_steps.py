@@ -2,15 +2,20 @@
 
 from triage.analysis.catalog import Meaning, Profile
 from triage.analysis.diagnosis import Phase
+from triage.analysis.findings.finding import Finding
 from triage.analysis.incident.verdict import Verdict
 
 _KERNEL_LOG = (
     "Run `dmesg -T | grep -iE 'oom|killed|xid|segfault'` on the host, or `kubectl describe pod`, and add the output."
 )
-_STACKS = "While it hangs, run `py-spy dump --pid PID` on each worker. `NCCL_DEBUG=INFO` shows which rank waits."
+# One tool to a step, so that those which do not suit the run can be left out.
+_HANG = [
+    "While it hangs, run `py-spy dump --pid PID` on each worker.",
+    "Rerun with `NCCL_DEBUG=INFO`, which shows which rank waits.",
+]
 
 
-def next_steps(verdict: Verdict, phase: Phase | None, profile: Profile) -> list[str]:
+def next_steps(verdict: Verdict, phase: Phase | None, profile: Profile, findings: list[Finding]) -> list[str]:
     root, hint = verdict.root, [profile.debug_hint] if profile.debug_hint else []
     if verdict.outcome == "inconclusive":
         if phase:
@@ -23,7 +28,9 @@ def next_steps(verdict: Verdict, phase: Phase | None, profile: Profile) -> list[
     if not root:
         return []
     if root.meaning in (Meaning.WAITING, Meaning.TIMEOUT):
-        return ["The log shows that a process waited, but not for what. Send the logs of all ranks and nodes.", _STACKS]
+        if len({finding.file for finding in findings}) > 1:
+            return list(_HANG)
+        return ["The log shows that a process waited, but not for what. Send the logs of all ranks and nodes.", *_HANG]
     if not verdict.symptom_only:
         return []
     if root.meaning is Meaning.STOP:

@@ -1,11 +1,13 @@
 """Tests a rule's `when` against one run."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from triage.analysis.catalog import profile_of
+from triage.analysis.catalog.files import catalog_data
 from triage.analysis.catalog.hardware import Hardware, hardware_of
 from triage.analysis.diagnosis import EngineName, Location
 from triage.analysis.facts import Failure, Launch, RunFacts
@@ -36,6 +38,11 @@ class Scene:
     @cached_property
     def hardware(self) -> Hardware:
         return hardware_of(self.run)
+
+    @cached_property
+    def error_words(self) -> str:
+        """Without the tips that are printed under any error."""
+        return re.sub(catalog_data()["advice"]["boilerplate"], "", self.failure.text) if self.failure else ""
 
     @cached_property
     def launch(self) -> Launch | None:
@@ -102,6 +109,9 @@ class Fit:
             return (self.scene.env if section == "env" else run.backend).get(key)
         if name == "release_lacks":
             return next((category for category, fix in self.scene.lacks if fix.status == "documented"), None)
+        if name == "engine":
+            profile = profile_of(self.engine)
+            return None if profile.is_launcher else profile.title
         if name == "gpu_count":
             return len(run.environment.gpus) or None
         if name == "python" and run.environment.python:
@@ -191,7 +201,8 @@ def _patterns_hold(when: When, fit: Fit) -> bool:
                     break
         if not fit.evidence:
             return False
-    if when.frame and not _capture(when.frame, failure.frames[::-1] if failure else [], fit):
+    frames = [*failure.stacks, *failure.frames][::-1] if failure else []
+    if (when.frame and not _capture(when.frame, frames, fit)) or _any_fits(when.no_frame, frames, scene):
         return False
     return not _any_fits(when.no_event, (statement.text for statement in scene.run.statements), scene)
 

@@ -1,7 +1,7 @@
 """Fits a rule's fixes to one launch: its values, its form, its version, and nothing that is already in force."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from triage.analysis.catalog import profile_of
@@ -23,8 +23,12 @@ _NUMBER = re.compile(r"\d+(?:\.\d+)*")
 
 def fixes_for(rule: Rule, rule_fit: Fit) -> list[Fix]:
     """Raises TimeoutError."""
+    return fitted(remedies(rule, rule_fit.scene.running), rule_fit)
+
+
+def fitted(written: Iterable[Remedy], rule_fit: Fit) -> list[Fix]:
     fixes: dict[str, Fix] = {}
-    for remedy in remedies(rule, rule_fit.scene.running):
+    for remedy in written:
         if any(other in fixes for other in listed(remedy.instead_of)):
             continue
         fit = fit_fix(remedy.when, rule_fit)

@@ -18,7 +18,7 @@ Problems = Iterator[tuple[Where, str]]
 _ID = re.compile(r"[a-z0-9]+(?:[-.][a-z0-9]+)*")
 _URL = re.compile(r"https?://[^\s<>\"]+")
 _NAME = re.compile(r"[A-Za-z_][\w.]*", re.ASCII)
-_BUILT_IN = re.compile(r"(?:args|env|backend)\.[\w.]+|gpu_count|python|release_lacks")
+_BUILT_IN = re.compile(r"(?:args|env|backend)\.[\w.]+|gpu_count|python|engine|release_lacks")
 _INSTALLS = re.compile(r"pip3? install(?: +-[\w-]+)* +['\"]?(\{[^{}]*\})")
 _MAX_PATTERN = 2000
 _MAX_UNROLLED = 5000
@@ -66,7 +66,7 @@ def patterns_of(rule: Rule) -> Iterator[tuple[Where, str]]:
     conditions: list[tuple[Where, When]] = [(("when",), rule.when)]
     conditions += [(("fixes", index, "when"), fix.when) for index, fix in enumerate(rule.fixes)]
     for where, when in conditions:
-        for key in ("error", "not_error", "frame", "event", "no_event", "gpu"):
+        for key in ("error", "not_error", "frame", "no_frame", "event", "no_event", "gpu"):
             for index, pattern in enumerate(listed(getattr(when, key))):
                 yield (*where, key, index), pattern
         for at, test in _tests(when, where):
@@ -120,8 +120,8 @@ def _of_range(versions: str | None, where: Where) -> Problems:
 def _of_fix(fix: Remedy, where: Where, captured: set[str], earlier: list[str]) -> Problems:
     if not _ID.fullmatch(fix.id) or fix.id in earlier:
         yield (*where, "id"), "a fix's id must be lower-case words joined by dashes, and unique in its rule"
-    if not _URL.fullmatch(fix.source):
-        yield (*where, "source"), "a fix needs a source: an http(s) URL"
+    if not _URL.fullmatch(fix.source) and (fix.source or fix.status != "untested"):
+        yield (*where, "source"), "a fix needs a source, an http(s) URL, unless it is `untested`"
     for other in listed(fix.instead_of):
         if other not in earlier:
             yield (*where, "instead_of"), f"`{other}` is no earlier fix of this rule"

@@ -34,6 +34,7 @@ class When(_Strict):
     error: Patterns = None
     not_error: Patterns = None
     frame: Patterns = None
+    no_frame: Patterns = None
     event: Patterns = None
     no_event: Patterns = None
     category: Category | list[Category] | None = None
@@ -63,8 +64,9 @@ class Remedy(_Strict):
     env: dict[str, str | int | float] = field(default_factory=dict)
     container: dict[ContainerSetting, str | int] = field(default_factory=dict)
     run: str | None = None
-    status: FixStatus
-    source: str
+    last: bool = False  # In a broad rule: after the features that may be at fault.
+    status: FixStatus = "untested"
+    source: str = ""
 
 
 @dataclass(kw_only=True)

@@ -11,6 +11,7 @@ from triage.analysis.rules.fixes import fixes_for
 from triage.analysis.rules.model import Remedy, Rule
 from triage.analysis.rules.placeholders import fill_loosely
 from triage.analysis.rules.releases import with_lacks
+from triage.analysis.rules.suitable import suited_fixes
 
 # Fewer characters than this ("unexpected argument", "Unsupported model type") could be any program's words.
 _OWN_WORDS = 36
@@ -41,12 +42,14 @@ def findings(rules: RuleBase, kind: str, scene: Scene) -> Iterator[Finding]:
             skipped.add(rule_id)
             continue
         if fit:
-            rank = (rule.confidence == "high", rule_id in rules.own, not fit.engine_assumed, fit.conditions)
-            ranked.append(((*rank, _literal_length(fit.matched, literals)), rule, fit))
+            rank = (rule.confidence == "high", rule_id in rules.own, not fit.engine_assumed)
+            is_family = rule_id.startswith("any-")
+            ranked.append(((*rank, not is_family, fit.conditions, _literal_length(fit.matched, literals)), rule, fit))
     for (*_, spelt_out), rule, fit in sorted(ranked, key=lambda each: each[0], reverse=True):
         rule = rule if rule.id in rules.own else with_lacks(rule, scene.lacks)
         try:
             fixes = fixes_for(rule, fit)
+            fixes = fixes if rule.id in rules.own else suited_fixes(rule, fixes, scene)
         except TimeoutError:
             skipped.add(rule.id)
             continue

@@ -34,11 +34,10 @@ def _nearness(words: list[str], saying: list[str]) -> float:
 
 def tracker_search_url(engine: str, stable_text: str) -> str:
     """A search of the engine's issues, or of all GitHub's, for the words that other reports of the error share."""
-    words = (word.strip("\"'`()[]{},.:;!?") for word in stable_text.split())
-    stable = [
-        word for word in words if re.fullmatch(r"[A-Za-z_][\w.'-]+|\d{1,3}", word) and word not in ("AND", "OR", "NOT")
-    ]
-    query = " ".join(stable[:_SEARCH_WORDS])[:200]
+    # A colon would make a qualifier of the search, and N stands for a number.
+    words = re.findall(r"\w(?:[\w.'-]*\w)?", stable_text)
+    real = [word for word in words if not re.fullmatch(r"AND|OR|NOT|N(?:[x.-]\w+)*|\d{4,}", word)]
+    query = " ".join(real[:_SEARCH_WORDS])[:200] or "error"
     if repository := profile_of(engine).repository:
         return f"https://github.com/{repository}/issues?q={quote_plus(f'is:issue {query}')}"
     return f"https://github.com/search?type=issues&q={quote_plus(query)}"

@@ -8,6 +8,7 @@ from itertools import islice
 
 from triage.analysis.diagnosis import Action, Diagnosis, Match, Run
 from triage.analysis.facts import Facts, Failure, RunFacts
+from triage.analysis.rules.advice import advised
 from triage.analysis.rules.base import RuleBase
 from triage.analysis.rules.conditions import Fit, Scene
 from triage.analysis.rules.fixes import fixes_for
@@ -17,6 +18,7 @@ from triage.analysis.rules.placeholders import fill_loosely
 from triage.analysis.rules.ranking import findings, worth_reading
 from triage.analysis.rules.similar import nearest, tracker_search_url
 from triage.analysis.rules.spelling import misspellings
+from triage.analysis.rules.suitable import suited, suited_fixes
 from triage.analysis.rules.versions import Running
 
 _MAX_SIMILAR = 2
@@ -42,7 +44,7 @@ def diagnose(facts: Facts, rules: RuleBase) -> Diagnosis:
         fingerprint=verdict.fingerprint,
         matches=verdict.matches,
         warnings=warnings,
-        next_steps=[*deciding.next_steps, *_search_step(deciding, verdict.matches), *Running(deciding).age()],
+        next_steps=[*_steps(deciding, searcher), *_search_step(deciding, verdict.matches), *Running(deciding).age()],
         runs=[run for run, _ in judged],
         redactions=list(facts.redactions),
         notices=[*facts.notices, *notices],
@@ -62,6 +64,10 @@ def _judge(run: RunFacts, rules: RuleBase, searcher: Searcher) -> tuple[Run, Act
         return verdict, "investigate"
     scene = Scene(run, run.failure, searcher)
     found = worth_reading(findings(rules, "cause", scene), rules.own)
+    if found and found[0].rule.id not in rules.own and not found[0].fit.engine_assumed:
+        found[0].match.fixes = advised(found[0].rule, found[0].match.fixes, scene)
+    # A family with nothing to advise says no more than the error does.
+    found = [one for one in found if one.match.fixes or one.rule.when.category != "unknown"]
     best = found[0].rule if found else None
     verdict.root_cause = cause = replace(run.failure.cause)
     verdict.matches = [finding.match for finding in found]
@@ -85,8 +91,15 @@ def _similar(rules: RuleBase, scene: Scene, failure: Failure) -> Iterator[Match]
             if any(scene.searcher.search(each, failure.text) for each in rule.patterns + listed(rule.when.not_error)):
                 continue
             # The launch is not edited on the strength of another error.
-            fixes = [replace(fix, change=None, command=None) for fix in fixes_for(rule, Fit(scene, scene.engine))]
+            fixes = suited_fixes(rule, fixes_for(rule, Fit(scene, scene.engine)), scene)
+            fixes = [replace(fix, change=None, command=None) for fix in fixes]
             yield Match(rule.id, rule.title, "low", fill_loosely(rule.explanation).strip(), failure.evidence[:1], fixes)
+
+
+def _steps(run: RunFacts, searcher: Searcher) -> Iterator[str]:
+    scene = Scene(run, run.failure, searcher)
+    with suppress(TimeoutError):
+        yield from filter(None, (suited(step, scene) for step in run.next_steps))
 
 
 def _search_step(run: RunFacts, matches: list[Match]) -> Iterator[str]:

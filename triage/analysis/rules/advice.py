@@ -1,0 +1,55 @@
+"""Puts a match's fixes in order with those that the log itself suggests. Its tables are in catalog/advice.yaml."""
+
+import re
+from contextlib import suppress
+from functools import cache
+
+from triage.analysis.catalog.files import catalog_data
+from triage.analysis.diagnosis import Fix
+from triage.analysis.records import from_json
+from triage.analysis.rules.conditions import Fit, Scene, fit_fix
+from triage.analysis.rules.features import crashed, suspected
+from triage.analysis.rules.model import Rule, When
+from triage.analysis.rules.own_words import said
+
+_READ = 3  # So many fixes does a reader take in.
+_MOST_BLAMED = 2
+
+
+def advised(rule: Rule, fixes: list[Fix], scene: Scene) -> list[Fix]:
+    """A specific rule keeps its order, and gains only a way around the feature that failed."""
+    with suppress(TimeoutError):
+        if rule.confidence == "high":
+            gains = rule.category in catalog_data()["advice"]["of_a_feature"] and len(fixes) < _READ
+            return _distinct([*fixes, *crashed(scene)])[: len(fixes) + 1] if gains else fixes
+        last = {remedy.id for remedy in rule.fixes if remedy.last}
+        proven = {remedy.id for remedy in rule.fixes if remedy.status != "untested"} - last
+        first = [*said(scene), *(fix for fix in fixes if fix.id in proven), *[*crashed(scene)][:_MOST_BLAMED]]
+        first = _distinct([*first, *(fix for fix in fixes if fix.id not in last)])
+        # Unless the rule blames a kernel, a newer release is likelier to help than a third guess.
+        room = _READ - (rule.category != "gpu-fault" and any(name.startswith("upgrade") for name in last))
+        if _holds(_when("guess"), scene):
+            first = _distinct([*first, *suspected(scene)])[: max(room, len(first))]
+        return _distinct([*first, *fixes])
+    return fixes
+
+
+def _distinct(fixes: list[Fix]) -> list[Fix]:
+    """Of two that change the same flag or variable, the first."""
+    kept: dict[str, Fix] = {}
+    touched: set[str] = set()
+    for fix in fixes:
+        names = set(re.findall(r"(?<![\w-])(?:--(?!upgrade)[a-z][\w-]+|[A-Z]\w+(?==))", fix.change or ""))
+        if fix.id not in kept and not names & touched:
+            kept[fix.id] = fix
+            touched |= names
+    return list(kept.values())
+
+
+def _holds(when: When, scene: Scene) -> bool:
+    return bool(fit_fix(when, Fit(scene, scene.engine)))
+
+
+@cache
+def _when(name: str) -> When:
+    return from_json(When, catalog_data()["advice"][name])

@@ -1,0 +1,56 @@
+"""Fixes that turn off or swap the feature whose code failed. The features are in fixtures/catalog/features."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cache
+
+from triage.analysis.catalog.files import catalog_data
+from triage.analysis.diagnosis import EngineName, Fix
+from triage.analysis.records import from_json
+from triage.analysis.rules.conditions import Fit, Scene, fit_fix
+from triage.analysis.rules.fixes import fitted
+from triage.analysis.rules.model import Remedy, When
+
+
+@dataclass(frozen=True, kw_only=True)
+class Feature:
+    id: str
+    name: str
+    code: str | None = None  # Fits a frame of it, or the words of an error from it.
+    when: When = field(default_factory=When)  # The failures that it can be blamed for.
+    suspect: list[When] = field(default_factory=list)  # Where any holds, it may be at fault without a frame.
+    fixes: list[Remedy]
+    example: str
+
+
+@cache
+def features_of(engine: EngineName) -> list[Feature]:
+    tables = catalog_data()["features"]
+    return [from_json(Feature, entry) for entry in (*tables.get(engine, ()), *tables["libraries"])]
+
+
+def crashed(scene: Scene) -> Iterator[Fix]:
+    """For the features that the error names, then for those of its frames from the innermost outwards."""
+    failure, seen = scene.failure, set()
+    for place in [scene.error_words, *reversed(failure.frames), *reversed(failure.stacks)] if failure else ():
+        for feature in features_of(scene.engine):
+            if feature.id not in seen and feature.code and (hit := scene.searcher.search(feature.code, place)):
+                seen.add(feature.id)
+                captures = {name: text for name, text in hit.groupdict().items() if text}
+                yield from _fixes(feature, Fit(scene, scene.engine, captures), "crashed")
+
+
+def suspected(scene: Scene) -> Iterator[Fix]:
+    """For the features that the launch turns on, or has by default, in the catalog's order."""
+    fit = Fit(scene, scene.engine)
+    for feature in features_of(scene.engine):
+        if any(fit_fix(when, fit) for when in feature.suspect):
+            yield from _fixes(feature, fit, "suspected")
+
+
+def _fixes(feature: Feature, fit: Fit, reason: str) -> Iterator[Fix]:
+    """Only the first that fits: the others are for other releases and hardware."""
+    if blamed := fit_fix(feature.when, fit):
+        lead = catalog_data()["advice"]["leads"][reason].replace("NAME", feature.name)
+        for fix in fitted([replace(one, text=f"{lead} {one.text}") for one in feature.fixes], blamed)[:1]:
+            yield replace(fix, id=feature.id)
