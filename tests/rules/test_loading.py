@@ -24,7 +24,7 @@ SCHEMA = Path(__file__).parents[2] / "docs" / "rule.schema.json"
         ({"explaination": "x"}, "explaination", "unknown field `explaination`; did you mean `explanation`?"),
         ({"when": {"error": "a", "engine": "vlm"}}, "vlm", "'vllm' or 'unknown'"),
         ({"when": {"error": "a", "args": {"seed": {"under": 1}}}}, "under", "should be 'below'"),
-        ({"fixes": [{"id": "bare", "text": "x", "status": "untested"}]}, "bare", "the fix has no `source`"),
+        ({"fixes": [{"id": "bare", "text": "x", "status": "confirmed"}]}, "bare", "a fix needs a source"),
         ({"fixes": [fix(source="javascript:x")]}, "javascript", "an http(s) URL"),
         ({"explanation": "Only {fits}."}, "{fits}", "nothing captures the placeholder {fits}"),
         ({"explanation": "{python|third}"}, "third", "unknown filter `third`"),

@@ -35,7 +35,7 @@ def _nearness(words: list[str], saying: list[str]) -> float:
 def tracker_search_url(engine: str, stable_text: str) -> str:
     """A search of the engine's issues, or of all GitHub's, for the words that other reports of the error share."""
     # A colon would make a qualifier of the search, and N stands for a number.
-    words = re.findall(r"\w(?:[\w.'-]*\w)?", stable_text)
+    words = re.findall(r"(?<![<\w])\w(?:[\w.'-]*\w)?", stable_text)
     real = [word for word in words if not re.fullmatch(r"AND|OR|NOT|N(?:[x.-]\w+)*|\d{4,}", word)]
     query = " ".join(real[:_SEARCH_WORDS])[:200] or "error"
     if repository := profile_of(engine).repository:
