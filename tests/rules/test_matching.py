@@ -31,7 +31,9 @@ def test_without_a_match_the_tracker_is_offered():
     diagnosis = diagnosed([rule()], run("KeyError: 'rotor' at <path>"))
     assert (diagnosis.matches, diagnosis.action) == ([], "investigate")
     assert diagnosis.next_steps[0].endswith("github.com/vllm-project/vllm/issues?q=is%3Aissue+KeyError+rotor+at")
-    assert tracker_search_url("unknown", "bad repo:x rotor") == "https://github.com/search?type=issues&q=bad+repo+x+rotor"
+    assert (
+        tracker_search_url("unknown", "bad repo:x rotor") == "https://github.com/search?type=issues&q=bad+repo+x+rotor"
+    )
 
 
 def test_each_run_keeps_its_own_answer():

@@ -47,6 +47,14 @@ class Failure:
     stable_text: str  # `text` without sizes, ids, paths and hosts.
     stacks: list[str] = field(default_factory=list)  # Where it has no Python frames: those of a like error.
 
+    @property
+    def search_words(self) -> str:
+        """`KeyError: 37` is found only by its type and its function."""
+        if len(self.stable_text.split()) > 2:
+            return self.stable_text
+        kind, function = (self.cause.type or "").rpartition(".")[2], "".join(self.frames[-1:]).rpartition(" in ")[2]
+        return " ".join(dict.fromkeys([kind, self.stable_text, function])).strip()
+
 
 @dataclass
 class Statement:

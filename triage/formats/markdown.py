@@ -46,9 +46,7 @@ def _document(blocks: Iterator[str] | list[str]) -> str:
 def _blocks(diagnosis: Diagnosis, url: str | None, changes: Sequence[Change] | None) -> Iterator[str]:
     match = wording.explaining_match(diagnosis)
     headline = wording.headline(diagnosis)
-    title = (
-        _code(headline) if diagnosis.root_cause and not wording.specific_match(diagnosis) else _prose(headline)
-    )
+    title = _code(headline) if diagnosis.root_cause and not wording.specific_match(diagnosis) else _prose(headline)
     yield f"## {diagnosis.outcome.capitalize()}: {title}"
     yield " · ".join(filter(None, [*map(_escape, wording.context(diagnosis)), url and _link("Full report", url)]))
     if cause := diagnosis.root_cause:

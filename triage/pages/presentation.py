@@ -45,7 +45,7 @@ def present(diagnosis: Diagnosis, facts: Facts | None = None) -> dict[str, Any]:
     traced = [event for event in (*errors, *harmless) if _has_frames(event)]
     candidates = wording.candidates(diagnosis)
     failure = facts.deciding_run.failure if facts else None
-    tracker_url = tracker_search_url(diagnosis.engine.name, failure.stable_text) if failure else None
+    tracker_url = tracker_search_url(diagnosis.engine.name, failure.search_words) if failure else None
     steps = [
         step for step in diagnosis.next_steps if not tracker_url or tracker_url not in step
     ]  # That one is a button.

@@ -67,7 +67,7 @@ def bug_report(public: PublicReport, url: str | None = None) -> BugReport | None
     tracker = profile_of(engine).tracker or _WITHOUT_A_FORM
     parts["error"] += f"\n\nThe whole diagnosis: {url}" if url else ""
     title = tracker.title_prefix + one_line(wording.cause_text(diagnosis.root_cause), LONGEST_TITLE)
-    fields, search_url = _fields(tracker, parts), tracker_search_url(engine, failure.stable_text)
+    fields, search_url = _fields(tracker, parts), tracker_search_url(engine, failure.search_words)
     if not profile_of(engine).repository:
         return BugReport(title, [Section(label, text, False) for label, _, text in fields], search_url, None, None)
     page = search_url.partition("?")[0] + "/new"

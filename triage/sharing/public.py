@@ -1,6 +1,7 @@
 """The copy of a report that may leave the team. Public pages and bug reports are built from this alone."""
 
 import re
+import re
 from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any
 
@@ -56,10 +57,8 @@ def _essentials(diagnosis: Diagnosis, facts: Facts, mask: Mask) -> Diagnosis:
     ]
     steps = diagnosis.next_steps
     if failure := facts.deciding_run.failure:  # The search link holds the error's words, encoded.
-        engine, words = diagnosis.engine.name, failure.stable_text
-        steps = [
-            step.replace(tracker_search_url(engine, words), tracker_search_url(engine, mask(words))) for step in steps
-        ]
+        masked = tracker_search_url(diagnosis.engine.name, mask(failure.search_words))
+        steps = [re.sub(r"https://github\.com/\S+[?&]q=\S*", masked, step) for step in steps]
     return replace(
         diagnosis,
         events=events[:MOST_EVENTS],

@@ -1,18 +1,16 @@
 """Findings in the form that rules see."""
 
-import re
-
 from triage.analysis.catalog import Meaning
 from triage.analysis.diagnosis import Location, RootCause
 from triage.analysis.facts import Failure, Statement
-from triage.analysis.findings.errors import Error, Frame
+from triage.analysis.findings.errors import Error
 from triage.analysis.findings.finding import Finding
 from triage.analysis.findings.messages import shortened, telling_lines
 from triage.analysis.incident.fingerprint import stable_text
 from triage.analysis.incident.verdict import Verdict
 
 _MESSAGE_CHARS, _RULE_CHARS, _STATEMENT_CHARS = 1000, 4000, 1000
-_MAX_STATEMENTS, _ENOUGH_WORDS = 400, 3
+_MAX_STATEMENTS = 400
 
 
 def _error_of(finding: Finding) -> Error:
@@ -40,17 +38,8 @@ def to_failure(finding: Finding, symptom_only: bool, explained: list[Finding]) -
         text=" ".join(error.titled(shortened(error, _RULE_CHARS)).split())[:_RULE_CHARS],
         frames=[f"{frame.path} in {frame.function}" for frame in frames],
         evidence=list(dict.fromkeys(evidence)),
-        stable_text=_searchable(finding, frames),
+        stable_text=stable_text(finding),
     )
-
-
-def _searchable(finding: Finding, frames: list[Frame]) -> str:
-    """`KeyError: 37` is found only by its type and its function."""
-    words = stable_text(finding)
-    if len(re.findall(r"[^\W\d]{2,}", words)) >= _ENOUGH_WORDS:
-        return words
-    kind = (_error_of(finding).type or "").rpartition(".")[2]
-    return " ".join(filter(None, dict.fromkeys([kind, words, frames[-1].function if frames else ""])))
 
 
 def stacks_near(findings: list[Finding], verdict: Verdict) -> list[str]:

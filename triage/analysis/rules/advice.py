@@ -24,6 +24,7 @@ def advised(rule: Rule, fixes: list[Fix], scene: Scene) -> list[Fix]:
             return _distinct([*fixes, *crashed(scene)])[: len(fixes) + 1] if gains else fixes
         last = {remedy.id for remedy in rule.fixes if remedy.last}
         proven = {remedy.id for remedy in rule.fixes if remedy.status != "untested"} - last
+        proven |= {remedy.id for _, remedy in scene.lacks}
         first = [*said(scene), *(fix for fix in fixes if fix.id in proven), *[*crashed(scene)][:_MOST_BLAMED]]
         first = _distinct([*first, *(fix for fix in fixes if fix.id not in last)])
         # Unless the rule blames a kernel, a newer release is likelier to help than a third guess.

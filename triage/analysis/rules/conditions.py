@@ -109,6 +109,8 @@ class Fit:
             return (self.scene.env if section == "env" else run.backend).get(key)
         if name == "release_lacks":
             return next((category for category, fix in self.scene.lacks if fix.status == "documented"), None)
+        if name == "pinned":
+            return next((fix.id.removeprefix("pin-") for _, fix in self.scene.lacks if fix.id.startswith("pin-")), None)
         if name == "engine":
             profile = profile_of(self.engine)
             return None if profile.is_launcher else profile.title

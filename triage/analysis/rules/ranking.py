@@ -33,7 +33,7 @@ def findings(rules: RuleBase, kind: str, scene: Scene) -> Iterator[Finding]:
     """A rule whose pattern times out is noted in the scene's searcher and left out."""
     skipped = scene.searcher.skipped
     error = scene.failure.text.lower() if scene.failure else ""
-    ranked = []
+    fitting = []
     for rule_id in rules.candidates(kind, scene.engine, error, scene.events_text):
         rule, literals = rules.unpack(rule_id)
         try:
@@ -42,10 +42,17 @@ def findings(rules: RuleBase, kind: str, scene: Scene) -> Iterator[Finding]:
             skipped.add(rule_id)
             continue
         if fit:
-            rank = (rule.confidence == "high", rule_id in rules.own, not fit.engine_assumed)
-            is_family = rule_id.startswith("any-")
-            ranked.append(((*rank, not is_family, fit.conditions, _literal_length(fit.matched, literals)), rule, fit))
-    for (*_, spelt_out), rule, fit in sorted(ranked, key=lambda each: each[0], reverse=True):
+            fitting.append((rule, fit, _literal_length(fit.matched, literals)))
+    anyones = max((spelt_out for _, fit, spelt_out in fitting if not fit.engine_assumed), default=0)
+
+    def rank(each: tuple[Rule, Fit, int]) -> tuple[int, ...]:
+        rule, fit, spelt_out = each
+        # Words that a rule for any engine knows as well are no sign of one engine.
+        is_specific = rule.confidence == "high" and not (fit.engine_assumed and spelt_out <= anyones)
+        is_family = rule.id.startswith("any-")
+        return is_specific, rule.id in rules.own, not fit.engine_assumed, not is_family, fit.conditions, spelt_out
+
+    for rule, fit, spelt_out in sorted(fitting, key=rank, reverse=True):
         rule = rule if rule.id in rules.own else with_lacks(rule, scene.lacks)
         try:
             fixes = fixes_for(rule, fit)

@@ -107,7 +107,7 @@ def _search_step(run: RunFacts, matches: list[Match]) -> Iterator[str]:
     if not failure or failure.cause.symptom_only or failure.text.startswith("triage run:"):
         return  # No tracker has a wrapper's cause, or our own words.
     if not any(match.confidence == "high" for match in matches):
-        yield f"Search for other reports of this error: {tracker_search_url(run.engine.name, failure.stable_text)}"
+        yield f"Search for other reports of this error: {tracker_search_url(run.engine.name, failure.search_words)}"
 
 
 def _warnings(run: RunFacts, matches: list[Match], rules: RuleBase, searcher: Searcher) -> list[Match]:
