@@ -1,7 +1,6 @@
 """The copy of a report that may leave the team. Public pages and bug reports are built from this alone."""
 
 import re
-import re
 from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any
 
