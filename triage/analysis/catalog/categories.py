@@ -50,9 +50,9 @@ def _as_words(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"(?:(?<![a-z0-9_])|(?![a-z0-9]))(?:{pattern})(?![a-z0-9]*_)")
 
 
-def category_of_place(innermost: Sequence[str], exception: str | None) -> Category:
+def category_of_place(innermost: Sequence[str], exception: str | None, *, is_deliberate: bool) -> Category:
     places = " ".join(innermost).lower()
-    for row in _TABLE["places"]:
+    for row in (row for row in _TABLE["places"] if is_deliberate or not row.get("deliberate")):
         if re.search(row.get("frames", ""), places) and re.search(f"(?:{row.get('type', '')})$", exception or ""):
             return cast(Category, row["category"])
     return "unknown"

@@ -55,7 +55,7 @@ def sense_of(error: Error, level: str | None) -> Sense:
     if not gist and sense.meaning is Meaning.CAUSE:
         sense = sense._replace(gist=error.statement)
     innermost = [f"{frame.path} {frame.function}" for frame in error.frames[-_INNERMOST_FRAMES:]]
-    of_place = category_of_place(innermost, error.type) if innermost or error.type else "unknown"
+    of_place = category_of_place(innermost, error.type, is_deliberate=_is_deliberate(error)) if innermost or error.type else "unknown"
     if sense.category == "engine-bug":  # In a loader, the same words mean that the checkpoint does not fit.
         return sense._replace(category="weights") if of_place == "weights" else sense
     if sense.gist == "SIGSEGV" and error.frames and of_place == "unknown":
@@ -125,5 +125,8 @@ def most_telling(chain: Sequence[Error], senses: dict[Error, Sense]) -> Error:
 
 
 def _is_slip_in_a_handler(error: Error) -> bool:
-    is_deliberate = bool(error.frames) and (error.frames[-1].code or "").startswith("raise ")
-    return error.type in _SLIPS and not error.raised_from and not is_deliberate
+    return error.type in _SLIPS and not error.raised_from and not _is_deliberate(error)
+
+
+def _is_deliberate(error: Error) -> bool:
+    return bool(error.frames) and (error.frames[-1].code or "").startswith("raise ")

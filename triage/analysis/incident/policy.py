@@ -85,7 +85,7 @@ def job_failed(run: Timeline, error: Finding) -> object:
 
 @EXCUSES.step("The server had been asked to stop.", "harmless")
 def asked_to_stop(run: Timeline, error: Finding) -> object:
-    if not (stop := run.requested_stop) or (run.was_up and error.phase == "launch"):  # That is of a later launch.
+    if not (stop := run.requested_stop):
         return False
     if error.order <= stop.order:
         return run.came_with_the_signal(error, stop)
@@ -181,6 +181,8 @@ def proves_failure(run: Timeline, error: Finding) -> bool:
 @ENDINGS.step("The launch repeats this line and gets no further.")
 def stuck(run: Timeline) -> Finding | None:
     def is_stuck(waiting: Finding) -> bool:
+        if waiting.sign and waiting.sign.brief:
+            return False
         if not (waiting.time and waiting.tally.last_time):
             return waiting.tally.count >= _STUCK_REPEATS
         patience = _STUCK_LOAD_SECONDS if waiting.phase == "load" else _STUCK_SECONDS
@@ -258,7 +260,7 @@ def _says(contest: Contest, error: Finding) -> Says:
     if error.meaning is Meaning.WRAPPER:
         is_raised = error.error and error.error.type
         return Says.RAISED_WRAPPER if is_raised else Says.ANNOUNCEMENT if error.text.endswith(":") else Says.WRAPPER
-    if error.meaning is Meaning.ECHO and error.category in ("distributed", "build"):
+    if error.meaning is Meaning.ECHO and error.category in ("distributed", "build", "network"):
         return Says.DESCRIBED_ECHO
     return _SAYS.get(error.meaning, Says.ECHO)
 
@@ -272,19 +274,16 @@ def blamed_rank(contest: Contest) -> list[Finding]:
     return own if has_reason else []  # Otherwise that rank's log is missing.
 
 
-@PREFERENCES.step("A script that runs after the server has failed fails because of that.")
+@PREFERENCES.step("A script or a client fails because the server has.")
 def servers_own(contest: Contest) -> list[Finding]:
-    def is_servers(error: Finding) -> bool:
-        return enters_engine(error) or (
-            error.fatal and not profile_of(error.signed_by).is_launcher and bool(error.signed_by)
-        )
-
-    first = next((error for error in contest.leaders if is_servers(error)), None)
-    return [
-        one
-        for one in contest.leaders
-        if not (first and one.order > first.order and is_script(one) and not one.record.stream)
-    ]
+    scripts = [error for error in contest.leaders if is_script(error) and not error.record.stream]
+    others = [error for error in contest.leaders if error not in scripts] if scripts else []
+    deaths = (one for one in others if enters_engine(one) or (one.fatal and not profile_of(one.signed_by).is_launcher and one.signed_by))
+    since = min((death.order for death in deaths), default=float("inf"))
+    # A job may print the server's log only after its client has failed.
+    has_fault = any(one.meaning is Meaning.CAUSE and has_trait(one.category, "device") for one in others)
+    beaten = [one for one in scripts if one.order > since or (has_fault and has_trait(one.category, "aftermath"))]
+    return [error for error in contest.leaders if error not in beaten]
 
 
 @PREFERENCES.step(
