@@ -40,4 +40,6 @@ def crash_log(model="Qwen/Qwen3-32B", max_model_len=131072, error=KV_CACHE_ERROR
 
 def unknown_crash_log(message="the lighthouse keeper overslept", **launch):
     """A failure that no rule explains. Messages that differ in their words make different issues."""
-    return crash_log(error=f"RuntimeError: {message}", **launch)
+    log = crash_log(error=f"RuntimeError: {message}", **launch)
+    # Raised in the engine's own code, it would get the advice for any of its bugs.
+    return log.replace("/vllm/v1/engine/", "/lighthouse/").replace("/vllm/v1/core/", "/lighthouse/")

@@ -145,7 +145,7 @@ class Extractor:
 
     def _error_of(self, record: Record, line: Syntax, meaning: Meaning | None, *, is_fact: bool) -> Error | None:
         if line.exception:
-            is_logged = record.site is not None or record.stream.startswith(("(", "["))
+            is_logged = record.site is not None or record.stream.startswith(("(", "[")) or "." in line.exception.type
             return Error.of(line.exception, record.number, Meaning.CAUSE if is_logged else Meaning.QUOTED)
         may_mention = meaning is Meaning.SUSPECT or not (meaning or is_fact or record.level)
         if may_mention and line.mentioned_exception:

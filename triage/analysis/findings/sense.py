@@ -55,7 +55,11 @@ def sense_of(error: Error, level: str | None) -> Sense:
     if not gist and sense.meaning is Meaning.CAUSE:
         sense = sense._replace(gist=error.statement)
     innermost = [f"{frame.path} {frame.function}" for frame in error.frames[-_INNERMOST_FRAMES:]]
-    of_place = category_of_place(innermost, error.type, is_deliberate=_is_deliberate(error)) if innermost or error.type else "unknown"
+    of_place = (
+        category_of_place(innermost, error.type, is_deliberate=_is_deliberate(error))
+        if innermost or error.type
+        else "unknown"
+    )
     if sense.category == "engine-bug":  # In a loader, the same words mean that the checkpoint does not fit.
         return sense._replace(category="weights") if of_place == "weights" else sense
     if sense.gist == "SIGSEGV" and error.frames and of_place == "unknown":
@@ -112,7 +116,11 @@ def most_telling(chain: Sequence[Error], senses: dict[Error, Sense]) -> Error:
         # Whatever was being handled when the signal came, or broke because of it, is no cause.
         return chain[0] if chain[0] in hidden else stop
     if not causes:
-        return min(reversed(chain), key=lambda one: (*_SYMPTOMS, senses[one].meaning).index(senses[one].meaning))
+        are_echoes = all(senses[one].meaning is Meaning.ECHO for one in chain)
+        return min(
+            chain if are_echoes else reversed(chain),
+            key=lambda one: (*_SYMPTOMS, senses[one].meaning).index(senses[one].meaning),
+        )
     if deep := next((one for one in causes if _DEEP_TEXT.search(senses[one].gist)), None):
         return deep
     if hidden:

@@ -97,6 +97,8 @@ class Stream:
         wants_code = bool(trace.frames) and trace.frames[-1].code is None and not trace.box and not trace.strays
         is_indented = record.text.startswith("    ") and not self._grouped
         raised = line.exception_after_frames if trace.frames and not is_indented and not wants_code else line.exception
+        if not raised and trace.frames and not record.text.startswith(" ") and not text.startswith("except"):
+            raised = line.mentioned_exception  # Behind a prefix that nothing knows.
         if raised and not (is_indented and wants_code and not text.startswith(f"{raised.type}: ")):
             error = Error.of(raised, record.number)
             error.frames, error.raised_from = trace.frames, trace.raised_from

@@ -278,7 +278,11 @@ def blamed_rank(contest: Contest) -> list[Finding]:
 def servers_own(contest: Contest) -> list[Finding]:
     scripts = [error for error in contest.leaders if is_script(error) and not error.record.stream]
     others = [error for error in contest.leaders if error not in scripts] if scripts else []
-    deaths = (one for one in others if enters_engine(one) or (one.fatal and not profile_of(one.signed_by).is_launcher and one.signed_by))
+    deaths = (
+        one
+        for one in others
+        if enters_engine(one) or (one.fatal and not profile_of(one.signed_by).is_launcher and one.signed_by)
+    )
     since = min((death.order for death in deaths), default=float("inf"))
     # A job may print the server's log only after its client has failed.
     has_fault = any(one.meaning is Meaning.CAUSE and has_trait(one.category, "device") for one in others)

@@ -12,7 +12,7 @@ QUIET_LEVELS, LOUD_LEVELS = ("DEBUG", "INFO", "WARNING"), ("ERROR", "CRITICAL")
 
 _ENDINGS = (
     "Error", "Exception", "Interrupt", "Exit", "Failed", "Failure", "Timeout", "Unsupported", "OutOfResources", "Empty",
-    "NotFound",
+    "NotFound", "UnsupportedOperation",
 )  # fmt: skip
 _ERRNO = (
     "Invalid argument", "Permission denied", "No such file or directory", "Operation not permitted",
@@ -28,7 +28,7 @@ ANCHORS = (
 
 _TYPE = (
     rf"(?:[A-Za-z_]\w*\.)*(?:[A-Z_]\w*(?:{'|'.join(_ENDINGS)}|ExceptionGroup|Error_\w+)|Exception|ExceptionGroup)"
-    rf"|(?:[a-z_]\w*\.)+(?:{'|'.join(_ENDINGS)}|\w*error|timeout|(?:errors?|exceptions?|exc)\.[A-Z]\w*)"
+    rf"|(?:[a-z_]\w*\.)+(?:{'|'.join(_ENDINGS)}|\w*[Ee]rror|timeout|(?:errors?|exceptions?|exc)\.[A-Z]\w*)"
 )
 _EXCEPTION = re.compile(
     rf"(?=[\w.]++(?:[:(]|$))(?P<type>{_TYPE})(?:\(\w+\))?(?:: ?(?P<message>.*)|$|(?P<shown>\([\"'].*))"
@@ -52,7 +52,7 @@ _PROSE = re.compile(r"\b(?:I|[Ww]e|[Mm]y|following|below)\b|[:?]$|^#")
 _PYTHON_WARNING = re.compile(r"\S+:\d+: \w*Warning: |[Ww]arning: ")
 
 _PYTHON_FRAMES = (
-    re.compile(r"(?:> )?File \"?(?P<path>[^\"]*?)\"?, line (?P<number>\d{1,9})(?:, in ?(?P<function>\S*)|$)"),
+    re.compile(r"(?:> )?File \"?(?P<path>[^\"]*?)\"?, line (?P<number>\d{1,9})(?:, in ?(?P<function>\S*)|,?$)"),
     re.compile(r"File (?P<path>[/~]\S+):(?P<number>\d{1,9}), in (?P<function>[\w.<>]+)"),  # IPython
 )
 _NATIVE_FRAMES = (
