@@ -63,12 +63,28 @@ def routine(bench: Workbench) -> None:
 
 
 def real_logs(bench: Workbench, folder: Path) -> None:
-    logs = sorted(folder.rglob("*.log"))
+    logs = sorted(path for path in folder.rglob("*") if path.suffix in (".log", ".out", ".err"))
     size = sum(log.stat().st_size for log in logs)
     table(f"{len(logs)} real logs, {size / MB:.1f} MB", *_PEER_COLUMNS)
     ours = bench.run(*ANALYZE, "--each", "--format", "json", *logs).seconds
     _against_peers("All", size, ours, sum(_drain(bench, log) for log in logs), _ripgrep(bench, *logs))
     print(f"\n{ours:.1f} s in all.")
+
+
+def crash_loop(bench: Workbench) -> None:
+    table("A crash loop", *_PEER_COLUMNS)
+    run = (ROOT / "fixtures/logs/vllm/kv-cache-too-small.log").read_bytes()
+    log = bench.scratch / "loop.log"
+    log.write_bytes(run * (bench.scaled(18 * MB) // len(run) + 1))
+
+    def ours() -> float:
+        cost = bench.run(*ANALYZE, "--format", "json", log)
+        if json.loads(cost.output)["outcome"] != "failed":
+            raise SystemExit("The crash in the loop was not found.")
+        return cost.seconds
+
+    seconds = medians(3, ours, partial(_drain, bench, log), partial(_ripgrep, bench, log))
+    _against_peers("18 MB of vLLM", log.stat().st_size, *seconds)
 
 
 def floods(bench: Workbench) -> None:

@@ -28,9 +28,11 @@ def next_steps(verdict: Verdict, phase: Phase | None, profile: Profile, findings
     if not root:
         return []
     if root.meaning in (Meaning.WAITING, Meaning.TIMEOUT):
+        is_gloo = "gloo" in root.text.lower()  # NCCL is not involved.
+        tools = _HANG[:1] if is_gloo else list(_HANG)
         if len({finding.file for finding in findings}) > 1:
-            return list(_HANG)
-        return ["The log shows that a process waited, but not for what. Send the logs of all ranks and nodes.", *_HANG]
+            return tools
+        return ["The log shows that a process waited, but not for what. Send the logs of all ranks and nodes.", *tools]
     if not verdict.symptom_only:
         return []
     if root.meaning is Meaning.STOP:
