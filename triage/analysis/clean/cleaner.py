@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain
+from itertools import chain, count
 from typing import BinaryIO
 
 from triage.analysis.clean import archives
@@ -89,11 +89,8 @@ class Cleaner:
         yield from map(self._finished, files)
 
     def _finished(self, file: _Searched) -> LogFile:
-        unique = name = self.redact(file.name)
-        copy = 1
-        while unique in self._names:
-            copy += 1
-            unique = f"{name} ({copy})"
+        name = self.redact(file.name)
+        unique = next(one for one in chain([name], (f"{name} ({copy})" for copy in count(2))) if one not in self._names)
         self._names[unique] = len(self._names)
 
         def record(kind: str, line: int) -> None:
@@ -101,9 +98,8 @@ class Cleaner:
 
         for place in file.places:
             record(*place)
-        if not self._known:
-            return LogFile(unique, file.chunks)
-        return LogFile(unique, redact_chunks(iter(file.chunks), self._known.find, record, self._allowance))
+        chunks = redact_chunks(iter(file.chunks), self._known.find, record, self._allowance)
+        return LogFile(unique, chunks if self._known else file.chunks)
 
     def _unpack(self, name: str, chunks: Chunks, depth: int) -> Iterator[_Searched]:
         head, chunks = peek(chunks, 512)
@@ -152,17 +148,15 @@ class Cleaner:
             file.chunks = redact_chunks(text, learning(self._known, self._allowance.check), note, self._allowance)
             yield file
 
-    def _metered(self, chunks: Chunks, meter: str, limit: int) -> Chunks:
+    def _metered(self, chunks: Chunks, meter: str, most: int) -> Chunks:
         for chunk in chunks:
-            self._used[meter] += len(chunk)
-            if self._used[meter] > limit:
-                raise self.limits.exceeded("text_bytes")
+            self._count(meter, most, len(chunk), "text_bytes")
             yield chunk
 
-    def _count(self, meter: str, limit: int) -> None:
-        self._used[meter] += 1
-        if self._used[meter] > limit:
-            raise self.limits.exceeded("archive_files")
+    def _count(self, meter: str, most: int, amount: int = 1, limit: str = "archive_files") -> None:
+        self._used[meter] += amount
+        if self._used[meter] > most:
+            raise self.limits.exceeded(limit)
 
     def _record(self, redaction: Redaction) -> None:
         place = (redaction.file, redaction.line)

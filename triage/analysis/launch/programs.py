@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache
 
 from triage.analysis.catalog import PROFILES
 from triage.analysis.catalog.profiles import Program
@@ -13,6 +12,7 @@ _STARTS = [(start, name, one) for name, profile in PROFILES.items() for one in p
 # The text that each start shows however Python is named, and also as it is typed on Windows.
 START_TEXTS = [start.removeprefix("python ").partition("*")[0] for start, _, _ in _STARTS]
 START_TEXTS += [f"{start.split()[0]}.exe " for start, _, _ in _STARTS if re.match(r"(?!python )\S+ ", start)]
+_ANY_START = "|".join(f"({re.escape(start)})(?= |$)" for start, _, _ in _STARTS).replace(r"\*", r"[\w.]*")
 
 
 def program_name(word: str) -> str:
@@ -20,18 +20,11 @@ def program_name(word: str) -> str:
     return "python" if re.fullmatch(r"python[\d.]*", name) else name
 
 
-@cache
-def _any_start() -> re.Pattern[str]:
-    """With one group for each start."""
-    starts = (re.escape(start).replace(r"\*", r"[\w.]*") for start, _, _ in _STARTS)
-    return re.compile("|".join(f"({start})(?= |$)" for start in starts))
-
-
 def program_at(values: Sequence[str], start: int) -> tuple[EngineName, Program, int] | None:
     """The engine whose program begins at this word, the program, and the index of its first argument."""
     indices = [i for i in range(start, min(start + 7, len(values))) if values[i] not in ("-u", "-O", "-B")]
     names = [program_name(values[i]) if i == start or values[i].endswith(".py") else values[i] for i in indices]
-    found = _any_start().match(" ".join(names))
+    found = re.match(_ANY_START, " ".join(names))
     if not found or not found.lastindex:
         return None
     _, engine, program = _STARTS[found.lastindex - 1]

@@ -25,11 +25,8 @@ def peel(lines: Iterable[Line]) -> Iterator[Line]:
     peeled: list[Line] = []
     outermost, previous = _Layer(peeled, 0), 0
     for line in lines:
-        if outermost.is_idle and line.text_at is not None:
-            yield line
-            continue
-        if outermost.is_idle and _is_plain(line.text):
-            yield Line(line.number, line.text.rstrip())
+        if outermost.is_idle and (line.text_at is not None or _is_plain(line.text)):
+            yield Line(line.number, line.text.rstrip()) if line.text_at is None else line
             continue
         if line.number > previous + 1:
             outermost.flush()
@@ -151,11 +148,10 @@ class _Layer:
         prefix = re.match(_expanded(carrier), line.text)
         assert prefix
         rest, parts = line.text[prefix.end() :], prefix.groupdict()
-        if carrier == "srun":
-            if not self._has_tasks and CARRIERS.RUST_FRAME.match(rest):
-                self._emit(line)
-                return
-            self._has_tasks = True
+        if carrier == "srun" and not self._has_tasks and CARRIERS.RUST_FRAME.match(rest):
+            self._emit(line)
+            return
+        self._has_tasks |= carrier == "srun"
         line.text = rest
         if time := parts.get("time"):
             line.time = time.replace(" ", "T").replace(",", ".")
@@ -185,10 +181,8 @@ class _Layer:
         match start.lastgroup:
             case "loguru_frame":
                 self._emit(replace(line, text=" " + line.text[1:]))
-            case "json":
-                self._take_json(line)
-            case "json_in_process":
-                self._take_json(line, prefix=start[0][:-2])
+            case "json" | "json_in_process" as kind:
+                self._take_json(line, "" if kind == "json" else start[0][:-2])
             case "emphasis" if inside := CARRIERS.EMPHASIS.fullmatch(line.text):
                 self._descend(replace(line, text=inside[2]))
             case "fence":
@@ -219,7 +213,7 @@ class _Layer:
         else:
             self._take_plain(line)
 
-    def _take_json(self, line: Line, prefix: str = "") -> None:
+    def _take_json(self, line: Line, prefix: str) -> None:
         """`prefix` is the engine's name for the process, which each line of the record keeps."""
         record = json_records.parse(line.text[len(prefix) :])
         if record is None:

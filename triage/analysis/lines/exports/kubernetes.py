@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import reduce
 from itertools import chain
 from typing import Any
 
@@ -17,7 +16,7 @@ def is_object(value: object) -> bool:
     """In a list from the API, the items do not say their kind."""
     if not isinstance(value, dict) or "metadata" not in value or value.get("kind") not in ("Pod", "Event", None):
         return False
-    return "involvedObject" in value or "regarding" in value or bool(_items(_part(value, "spec"), "containers"))
+    return "involvedObject" in value or "regarding" in value or bool(_at(value, "spec", "containers", kind=list))
 
 
 def describe(item: dict[str, Any], number: int, source: str) -> Iterator[Entry]:
@@ -39,20 +38,20 @@ def _pod(pod: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
     """Each line with the key and the value that it comes from."""
     import yaml  # Slow to import.
 
-    status = _part(pod, "status")
+    status = _at(pod, "status")
     yield "name", "", f"Name:  {_text(pod, 'metadata', 'name')}"
     yield "phase", "", f"Status:  {_text(status, 'phase')}"
     yield from _labelled(status, "details", "")
-    yield "image", "", yaml.safe_dump({"spec": _part(pod, "spec")}, sort_keys=False, width=10**6, allow_unicode=True)
-    for condition in _items(status, "conditions"):
+    yield "image", "", yaml.safe_dump({"spec": _at(pod, "spec")}, sort_keys=False, width=10**6, allow_unicode=True)
+    for condition in _at(status, "conditions", kind=list):
         if _text(condition, "type") == "PodScheduled":
             yield from _labelled(condition, "details", "")
-    for container in _items(status, "initContainerStatuses") + _items(status, "containerStatuses"):
+    for container in _at(status, "initContainerStatuses", kind=list) + _at(status, "containerStatuses", kind=list):
         yield "containerStatuses", "", f"  {_text(container, 'name')}:"
         for key, label in EXPORTS["states"].items():
-            for state in _part(container, key):
+            for state in _at(container, key):
                 yield str(key), "", f"    {label}:  {str(state).title()}"
-                yield from _labelled(_part(container, key, state), "details", "      ")
+                yield from _labelled(_at(container, key, state), "details", "      ")
         yield from _labelled(container, "counts", "    ")
 
 
@@ -62,20 +61,15 @@ def _labelled(value: object, labels: str, indent: str) -> Iterator[tuple[str, st
             yield key, text, f"{indent}{label}:  {text}"
 
 
-def _at(value: Any, path: tuple[str, ...]) -> Any:
-    return reduce(lambda holder, key: holder.get(key) if isinstance(holder, dict) else None, path, value)
+def _at(value: Any, *path: str, kind: Any = dict) -> Any:
+    """What is at the path, or an empty one of its kind."""
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, kind) else kind()
 
 
 def _text(value: object, *path: str) -> str:
-    return "" if isinstance(found := _at(value, path), dict | list | None) else str(found)
-
-
-def _part(value: object, *path: str) -> dict[str, Any]:
-    return found if isinstance(found := _at(value, path), dict) else {}
-
-
-def _items(value: object, key: str) -> list[object]:
-    return found if isinstance(found := _at(value, (key,)), list) else []
+    return "" if isinstance(found := _at(value, *path[:-1]).get(path[-1]), dict | list | None) else str(found)
 
 
 def sniff(head: str) -> Read | None:

@@ -24,22 +24,17 @@ def in_order(entries: Iterable[Entry]) -> Iterator[Batch]:
         if not db.execute("SELECT 1 FROM entries WHERE length(text) LIMIT 1").fetchone():
             raise UnreadableLog("This export has no messages in it.")
         time, stamp = _reading(db)
-        order = f"{time}, record {'DESC' if trend[0] < 0 else ''}, rowid"
-        pieces: list[bytes] = []
-        numbers: list[int] = []
-        size = 0
-        for when, source, number, text in db.execute(
-            f"SELECT {stamp}, source, number, text FROM entries ORDER BY {order}"
-        ):
+        order = f"ORDER BY {time}, record {'DESC' if trend[0] < 0 else ''}, rowid"
+        text, numbers = bytearray(), list[int]()
+        for when, source, number, lines in db.execute(f"SELECT {stamp}, source, number, text FROM entries {order}"):
             prefix = f"[export {when or ''} {source}] ".encode() if when or source else b""
-            for line in text.split(b"\n"):
-                pieces += (prefix, line, b"\n")
+            for line in lines.split(b"\n"):
+                if len(text) > _BATCH_BYTES:
+                    yield Batch(bytes(text).translate(None, _CONTROLS), numbers)
+                    text, numbers = bytearray(), []
+                text += prefix + line + b"\n"
                 numbers.append(number)
-                if (size := size + len(prefix) + len(line) + 1) > _BATCH_BYTES:
-                    yield Batch(b"".join(pieces).translate(None, _CONTROLS), numbers)
-                    pieces, numbers, size = [], [], 0
-        if numbers:
-            yield Batch(b"".join(pieces).translate(None, _CONTROLS), numbers)
+        yield Batch(bytes(text).translate(None, _CONTROLS), numbers)
 
 
 def _rows(entries: Iterable[Entry], trend: list[int]) -> Iterator[tuple[object, ...]]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache, partial
+from functools import partial
 
 from triage.analysis.lines.exports.entries import Entry, Read, lines_of
 from triage.analysis.lines.exports.times import moment_of
@@ -12,18 +12,14 @@ _TITLE_LINES, _SAMPLE_LINES = 10, 40
 
 
 def sniff(head: str) -> Read | None:
-    top = head[:1500].split("\n", _TITLE_LINES)[:_TITLE_LINES]
+    top = "\n".join(head[:1500].split("\n")[:_TITLE_LINES])
     sample = list(filter(None, head[:65536].split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES]))
-    if any(any(map(pattern.match, top)) for pattern, _ in _layouts()):
-        for pattern, share in _layouts():
-            if sum(pattern.match(line) is not None for line in sample) > max(1, share * len(sample)):
-                return partial(_read, pattern)
+    for layout in (one for one in EXPORTS["rows"].values() if re.search(one["sign"], top, re.MULTILINE)):
+        pattern = EXPORTS.compiled(layout["pattern"])
+        fitting = sum(pattern.match(line) is not None for line in sample)
+        if fitting > max(1, layout["share"] * len(sample)) and any(map(pattern.match, top.split("\n"))):
+            return partial(_read, pattern)
     return None
-
-
-@cache
-def _layouts() -> list[tuple[re.Pattern[str], float]]:
-    return [(EXPORTS.compiled(layout["pattern"]), layout["share"]) for layout in EXPORTS["rows"].values()]
 
 
 def _read(pattern: re.Pattern[str], texts: Iterable[str]) -> Iterator[Entry]:
