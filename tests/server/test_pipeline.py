@@ -42,7 +42,12 @@ def test_the_columns_are_filled_from_the_diagnosis(upload):
     assert (report.rule, report.headline) == (report.diagnosis.matches[0].rule, report.diagnosis.matches[0].title)
     assert report.facts.deciding_run.fingerprint == report.fingerprint
     assert report.lease_until is None
-    assert not upload(unknown_crash_log()).explained
+
+
+def test_a_familys_advice_explains_nothing_and_gives_no_headline(upload):
+    report = upload(crash_log(error="KeyError: 'the keeper'"))
+    assert (report.rule, report.headline, report.title) == ("any-engine-bug", "", "KeyError: 'the keeper'")
+    assert not report.explained and not report.issue.explained
 
 
 def test_a_task_delivered_twice_counts_once(queued):

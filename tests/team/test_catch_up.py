@@ -104,7 +104,7 @@ def test_a_report_that_was_being_analysed_during_the_save_is_not_missed(project,
 
     with storage.on("open", save_meanwhile, once=True):
         analyze.analyze_report(report.pk)
-    assert (Report.objects.get().status, Report.objects.get().rule) == ("done", "")
+    assert (Report.objects.get().status, Report.objects.get().explained) == ("done", False)
     assert catch_up(project).is_finished
     assert Report.objects.get().rule == "our-keeper"
 
@@ -116,7 +116,7 @@ def test_a_save_during_a_catch_up_wins(project, owner, upload, storage):
     Report.objects.update(parser_version=PARSER_VERSION - 1)  # So that the catch-up reads the log.
     with storage.on("open", lambda _: save_rules(later, owner), once=True):
         advance_catch_up(project.pk)
-    assert Report.objects.get().rule == ""
+    assert not Report.objects.get().explained
     catch_up(project)
     assert Report.objects.get().rule == "our-later"
 
@@ -139,7 +139,7 @@ def test_a_report_that_kills_its_worker_is_passed_over(project, owner, upload, s
             sweep_jobs()
         job = catch_up(project)
     assert (job.is_finished, job.skipped, job.changed) == (True, 1, 2)
-    assert list(Report.objects.filter(rule="")) == [deadly]
+    assert list(Report.objects.filter(explained=False)) == [deadly]
 
 
 def test_a_server_catches_up_by_itself_after_an_upgrade(start_server):

@@ -83,7 +83,7 @@ def test_a_saved_rule_answers_past_and_new_reports_of_its_project_only(project, 
     assert past.diagnosis.matches[0].fixes[0].text == "Wake the keeper."
     assert (past.issue.explained, past.issue.headline, past.issue.count) == (True, "The keeper is asleep", 1)
     assert upload(unknown_crash_log()).rule == "our-keeper"
-    assert upload(unknown_crash_log(), project=outsider.memberships.get().project).rule == ""
+    assert not upload(unknown_crash_log(), project=outsider.memberships.get().project).explained
 
     delete_rule(project.team_rules.get())
     catch_up(project)

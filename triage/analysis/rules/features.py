@@ -17,6 +17,8 @@ class Feature:
     id: str
     name: str
     code: str | None = None  # Fits a frame of it, or the words of an error from it.
+    depth: int = 1000  # Code that wraps a whole step counts only among so many of the innermost frames.
+    words: str | None = None  # What an error calls it, when it says that something does not work with it.
     when: When = field(default_factory=When)  # The failures that it can be blamed for.
     suspect: list[When] = field(default_factory=list)  # Where any holds, it may be at fault without a frame.
     fixes: list[Remedy]
@@ -32,9 +34,15 @@ def features_of(engine: EngineName) -> list[Feature]:
 def crashed(scene: Scene) -> Iterator[Fix]:
     """For the features that the error names, then for those of its frames from the innermost outwards."""
     failure, seen = scene.failure, set()
-    for place in [scene.error_words, *reversed(failure.frames), *reversed(failure.stacks)] if failure else ():
-        for feature in features_of(scene.engine):
-            if feature.id not in seen and feature.code and (hit := scene.searcher.search(feature.code, place)):
+    # A dump's paths begin at their package.
+    frames = [f"/{frame}" for frame in [*failure.frames, *failure.stacks][::-1]] if failure else []
+    for depth, place in enumerate([scene.error_words, *frames]):
+        for feature in (one for one in features_of(scene.engine) if one.id not in seen and depth <= one.depth):
+            refusal = (
+                feature.words and not depth and catalog_data()["advice"]["refusal"].replace("WORDS", feature.words)
+            )
+            hits = (scene.searcher.search(pattern, place) for pattern in (feature.code, refusal) if pattern)
+            if hit := next(filter(None, hits), None):
                 seen.add(feature.id)
                 captures = {name: text for name, text in hit.groupdict().items() if text}
                 yield from _fixes(feature, Fit(scene, scene.engine, captures), "crashed")

@@ -32,7 +32,7 @@ def with_lacks(rule: Rule, found: list[Lack]) -> Rule:
     """They come first, unless a specific rule knows the error for something else. One named upgrade is enough."""
     fixes = [fix for category, fix in found if rule.confidence != "high" or category == rule.category]
     names_upgrade = any(fix.id == "upgrade-release" for fix in fixes)
-    others = [fix for fix in rule.fixes if not (names_upgrade and fix.id.startswith("upgrade"))]
+    others = [fix for fix in rule.fixes if not (names_upgrade and re.match("upgrade(?!-transformers)", fix.id))]
     return replace(rule, fixes=[*fixes, *others]) if fixes else rule
 
 
