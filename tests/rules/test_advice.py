@@ -119,7 +119,8 @@ def test_a_kernels_assertion_takes_the_frames_of_the_error_that_follows():
 
 def test_a_watchdog_is_answered_from_its_stack_dump():
     log = (
-        '[2026-03-02 10:15:00 TP1] Pyspy dump for PID 41:\nProcess 41: sglang::scheduler_TP1\nThread 41 (idle): "MainThread"\n'
+        "[2026-03-02 10:15:00 TP1] Pyspy dump for PID 41:\nProcess 41: sglang::scheduler_TP1\n"
+        'Thread 41 (idle): "MainThread"\n'
         "    dispatch (deep_ep/buffer.py:12)\n    run_batch (sglang/srt/managers/scheduler.py:30)\n\n"
         "[2026-03-02 10:15:00 TP1] Watchdog timeout (self.watchdog_timeout=300)\n"
     )

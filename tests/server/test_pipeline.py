@@ -3,7 +3,7 @@ import io
 import pytest
 from django.utils import timezone
 
-from tests.support.logs import crash_log, unknown_crash_log
+from tests.support.logs import crash_log
 from triage.issues.models import Issue
 from triage.pipeline import leases, sweeper
 from triage.pipeline.analyze import analyze_report
