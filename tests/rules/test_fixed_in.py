@@ -44,3 +44,9 @@ def test_the_rules_own_page_shows_the_upgrade():
 def test_what_is_refused(fields, message):
     with pytest.raises(RuleError, match=message):
         parse_rules(as_yaml(mended(**fields)), "a.yaml")
+
+
+def test_a_container_is_told_to_change_its_image():
+    facts = run(launch="docker run vllm/vllm-openai:v0.9.2 --model m/a")
+    upgrade, _ = diagnosed([mended()], facts).matches[0].fixes
+    assert (upgrade.text.endswith("Use an image that has it."), upgrade.change) == (True, None)

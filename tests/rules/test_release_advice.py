@@ -65,6 +65,8 @@ def test_a_package_that_is_not_as_pinned_is_the_cause():
     [
         (XGRAMMAR, [], "0.5.3", "pip install 'xgrammar==0.1.24'"),
         (XGRAMMAR, [], None, "pip check"),
+        ("ImportError: /usr/lib/dist-packages/sgl_kernel/common_ops.abi3.so: undefined symbol: _ZN3c108ListType3get",
+         [], "0.5.9", "pip install 'sgl-kernel==0.3.21'"),
         ("AttributeError: 'Grammar' object has no attribute 'tags'", ["/v/site-packages/xgrammar/compiler.py in run"],
          "0.5.3", "pip install 'xgrammar==0.1.24'"),
         ("AttributeError: module 'sgl_kernel' has no attribute 'mix'", [], "1.0.1",

@@ -11,9 +11,12 @@ from ahocorasick_rs import AhoCorasick
 from tools.releases.index import Files
 from tools.releases.reader import engine_code
 from triage.analysis.catalog import all_signs
+from triage.analysis.diagnosis import Engine, Location
+from triage.analysis.facts import RunFacts
 from triage.analysis.launch.settings import settings_for
 from triage.analysis.rules.model import Rule, listed
-from triage.analysis.rules.versions import in_range
+from triage.analysis.rules.releases import succeeded
+from triage.analysis.rules.versions import Running, in_range
 
 Levels = dict[str, set[str]]  # For each phrase that a release has: the levels that it is logged at, or "" if it is not.
 Drift = tuple[str, str]  # A phrase or a fix, and what has become of it.
@@ -32,9 +35,12 @@ def unreviewed(engine: str, found: Iterable[Drift]) -> list[str]:
 
 def fix_drift(engine: str, newest: str, rules: Iterable[Rule]) -> Iterator[Drift]:
     """A fix whose own `versions` end before the newest release has said that it is for older ones."""
-    settings = settings_for(engine)
+    settings, running = (
+        settings_for(engine),
+        Running(RunFacts("failed", Location("", 1), engine=Engine(engine, newest))),
+    )
     for rule in _current(engine, newest, rules):
-        for fix in rule.fixes:
+        for fix in (succeeded(each, running) for each in rule.fixes):
             ranges = filter(None, [fix.versions, fix.when.version])
             if engine not in (listed(fix.when.engine) or rule.engines) or not all(in_range(newest, r) for r in ranges):
                 continue
@@ -42,8 +48,7 @@ def fix_drift(engine: str, newest: str, rules: Iterable[Rule]) -> Iterator[Drift
             told = [] if _DATED.search(fix.text) else [*flags, *re.findall(r"\b[A-Z][A-Z0-9_]+\b", fix.text)]
             for name in dict.fromkeys([*fix.set, *fix.env, *told]):
                 versions = (settings.flags.get(name) or settings.env.get(name) or {}).get("versions")
-                is_handled = name in fix.unset or (name in fix.set and settings.successor(name))
-                if versions and not in_range(newest, versions) and not is_handled:
+                if versions and not in_range(newest, versions) and name not in fix.unset:
                     yield f"{rule.id}/{fix.id}", f"{name} is only in {versions}"
 
 

@@ -68,7 +68,7 @@ def _flags(running: Running, typed: list[str], args: dict[str, Any]) -> Iterator
         versions, flag = str(settings.flags.get(name, {}).get("versions") or ""), settings.flag_for(name)
         added, gone = (re.search(f"{operator}([^,]+)", versions) for operator in (">=", "<"))
         if added and running.within(added[0]) is False:
-            yield upgrade_to(engine, added[1], f"`{flag}` needs {title} {added[1]} or later{running.words}.")
+            yield upgrade_to(engine, added[1], f"`{flag}` needs {title} {added[1]} or later{running.words}.", running)
         elif gone and not running.within(gone[0]):
             is_switch, successor = settings.is_switch(name), settings.successor(name).removesuffix(" {}")
             heirs = _heirs(running, name, args.get(name)) if is_switch or name in args else {}
@@ -97,7 +97,7 @@ def _architectures(running: Running, text: str) -> Iterator[Remedy]:
             run = f"pip install '{profile_of(engine).package}{gone[0]}'"
             yield Remedy(id="upgrade-release", text=text, run=run, status="documented", source=running.source(gone[1]))
         elif added and not gone and running.within(added[0]) in ((False, None) if is_refused else (False,)):
-            yield upgrade_to(engine, added[1], f"`{name}` needs {title} {added[1]} or later{running.words}.")
+            yield upgrade_to(engine, added[1], f"`{name}` needs {title} {added[1]} or later{running.words}.", running)
 
 
 def _pins(running: Running, modules: list[str]) -> Iterator[Lack]:

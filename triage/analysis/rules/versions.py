@@ -104,9 +104,11 @@ class Running:
             yield f"{title} {last} came out on {then}, {months} months before {newest}, the newest release known here."
 
 
-def upgrade_to(engine: EngineName, release: str, text: str) -> Remedy:
+def upgrade_to(engine: EngineName, release: str, text: str, running: Running | None) -> Remedy:
     package = profile_of(engine).package
     run = package and f"pip install --upgrade '{package}>={release}'"
+    if running and running.run.launch and running.run.launch.image:
+        text, run = f"{text} Use an image that has it.", None
     return Remedy(id="upgrade-release", text=text, run=run, status="documented", source=_source(engine, release))
 
 
@@ -123,5 +125,5 @@ def remedies(rule: Rule, running: Running | None) -> list[Remedy]:
     if running and running.within(f">={rule.fixed_in}") and not is_preview:  # A preview may predate the mend.
         return rule.fixes
     text = f"Upgrade to {profile_of(rule.engines[0]).title} {rule.fixed_in} or later, which fixed this."
-    upgrade = upgrade_to(rule.engines[0], rule.fixed_in, text)
+    upgrade = upgrade_to(rule.engines[0], rule.fixed_in, text, running)
     return [replace(upgrade, id="upgrade", source=rule.source or ""), *rule.fixes]
