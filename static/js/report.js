@@ -22,7 +22,22 @@ async function waitForDiagnosis() {
   document.getElementById("announcer").textContent = heading;
 }
 
+async function waitForOpinion() {
+  for (let card; (card = report.querySelector("[data-asking]")); ) {
+    await pause(1000);
+    const response = await fetch(card.dataset.asking).catch(() => null);
+    if (!response || response.status >= 500) continue;
+    if (!response.ok || response.redirected) return location.reload();
+    const fresh = document.createElement("template");
+    fresh.innerHTML = await response.text();
+    if (fresh.content.querySelector("[data-asking]")) continue;
+    card.replaceWith(fresh.content);
+    document.getElementById("announcer").textContent = "The wait for the second opinion is over.";
+  }
+}
+
 if (report.querySelector("[data-pending]")) await waitForDiagnosis();
 const log = report.querySelector("[data-log]");
 if (log) new LogViewer(log);
 drawCharts(report);
+waitForOpinion();

@@ -19,16 +19,32 @@ async function copy(button) {
   const source = button.dataset.copy
     ? document.getElementById(button.dataset.copy)
     : button.closest(".snippet").querySelector("pre");
-  const label = button.querySelector("span") ?? button;
-  button.dataset.label ??= label.textContent;
   try {
     await copyText(source.value ?? source.textContent);
-    label.textContent = "Copied";
-    button.dataset.copied = "";
+    flash(button, "Copied");
   } catch {
     getSelection().selectAllChildren(source);
-    label.textContent = "Press Ctrl+C";
+    flash(button, "Press Ctrl+C");
   }
+}
+
+// For a text that is too costly to put into every page. If the browser will not copy it, the link opens it.
+async function copyPage(link) {
+  try {
+    const response = await fetch(link.href);
+    if (!response.ok || response.redirected) throw new Error("There is no text.");
+    await copyText(await response.text());
+    flash(link, "Copied");
+  } catch {
+    location.assign(link.href);
+  }
+}
+
+function flash(button, words) {
+  const label = button.querySelector("span") ?? button;
+  button.dataset.label ??= label.textContent;
+  label.textContent = words;
+  if (words === "Copied") button.dataset.copied = "";
   setTimeout(() => {
     label.textContent = button.dataset.label;
     delete button.dataset.copied;
@@ -65,7 +81,13 @@ function stepThroughRows(step) {
   links[Math.max(0, links.indexOf(document.activeElement) + step)]?.focus();
 }
 
-document.addEventListener("click", ({ target }) => {
+document.addEventListener("click", (event) => {
+  const { target } = event;
+  const link = target.closest("[data-copy-page]");
+  if (link) {
+    event.preventDefault();
+    copyPage(link);
+  }
   closeMenus(target);
   const copier = target.closest("[data-copy]");
   if (copier) copy(copier);

@@ -90,7 +90,7 @@ def test_annotations_are_one_line_each_with_one_property(text):
 
 @hostile_text
 def test_json_loses_nothing(text):
-    assert json.loads(render_json(Result("log", failed_with(text)))) == failed_with(text).to_dict()
+    assert json.loads(render_json(Result("log", failed_with(text)))) == failed_with(text).to_dict() | {"opinion": None}
 
 
 def test_an_annotation_decodes_to_the_cause():

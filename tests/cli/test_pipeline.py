@@ -88,4 +88,4 @@ def test_an_upload_whose_answer_was_lost_makes_no_second_report(shell, stub, ser
     done = shell.triage("upload", "--wait", "--format", "json", "bad.log")
     (report,) = server.client("lost-answer", "read").get("/api/v1/reports").json()["items"]
     assert [request.method for request in stub.requests].count("POST") == 2
-    assert json.loads(done.stdout) == report["diagnosis"] and report["url"] in done.stderr
+    assert json.loads(done.stdout) == report["diagnosis"] | {"opinion": None} and report["url"] in done.stderr

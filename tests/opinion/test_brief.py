@@ -111,3 +111,14 @@ def test_each_sample_log_has_its_cause_quoted():
         brief = render_brief(Brief(diagnosis, read_excerpt(diagnosis, files)), 4000)
         assert len(brief) <= 4000
         assert not diagnosis.root_cause or f"\n{diagnosis.root_cause.line}| " in brief, path
+
+
+def test_it_says_what_is_known_of_the_release():
+    log = "$ vllm serve Qwen/Qwen3-32B --worker-use-ray\ntransformers==4.40.0\n" + unknown_crash_log(
+        "AfmoeForCausalLM is not known"
+    )
+    brief = brief_of(log)
+    assert "Release 0.11.0 is of 2025-10-" in brief and "torch==2.8.0" in brief
+    assert "Installed, but not as it requires: transformers 4.40.0" in brief
+    assert "AfmoeForCausalLM is in releases >=0.11.1" in brief
+    assert "This release has no --worker-use-ray" in brief

@@ -90,7 +90,7 @@ def test_a_list_takes_a_fixed_number_of_queries(api, upload, django_assert_num_q
     for n in range(4):
         upload(healthy_log(model=f"org/model-{n}"))
         upload(crash_log(model=f"org/model-{n}"))
-    with django_assert_num_queries(6):
+    with django_assert_num_queries(7):
         items = api.get("/api/v1/reports").json()["items"]
     assert sum(bool(item["changes"]) for item in items) == 4
 

@@ -15,6 +15,8 @@ from triage.api.openapi import LOG_BODY, LOG_RESPONSE, or_markdown, problems
 from triage.api.paging import Moment, PageQuery, page_of
 from triage.api.waiting import wait_until_finished
 from triage.formats.markdown import render_markdown
+from triage.opinions.briefing import NOT_YET, brief_of, has_brief
+from triage.opinions.showing import shown_on_each
 from triage.pipeline.reports import accept_upload, delete_report
 from triage.projects.address import absolute_url
 from triage.projects.models import Token
@@ -35,7 +37,9 @@ class AnswerQuery(Schema):
         allow_inf_nan=False,
         description="Seconds to wait for the report to finish, cut to the limit `wait_seconds`.",
     )
-    format: Literal["json", "markdown"] = Field("json", description="`markdown` suits a CI job's summary.")
+    format: Literal["json", "markdown", "brief"] = Field(
+        "json", description="`markdown` suits a CI job's summary, and `brief` a model or a colleague."
+    )
 
 
 class UploadQuery(AnswerQuery):
@@ -154,7 +158,10 @@ def _answer(
     if query.format == "json":
         return Status(status, _reports_json(request, [report])[0])
     url = absolute_url(report.get_absolute_url(), request)
-    if report.diagnosis:
+    if query.format == "brief":
+        team = request.auth.allows(Token.Scope.READ)
+        text = brief_of(report, with_team=team) if has_brief(report) else f"{report.error or NOT_YET}\n"
+    elif report.diagnosis:
         changes = changes_between(last_healthy(report), report)
         text = render_markdown(report.diagnosis, url=url, changes=changes)
     else:
@@ -165,7 +172,7 @@ def _answer(
 
 
 def _reports_json(request: TokenRequest, reports: Sequence[Report]) -> list[dict[str, Any]]:
-    baselines = last_healthy_of_each(reports)
+    baselines, shown = last_healthy_of_each(reports), shown_on_each(reports)
     return [
         {
             "id": report.pk,
@@ -178,6 +185,7 @@ def _reports_json(request: TokenRequest, reports: Sequence[Report]) -> list[dict
             "changes": changes_between(baselines.get(report.pk), report),
             "diagnosis": report.diagnosis if report.is_finished else None,
             "files": [file.name for file in report.files.all()],
+            "opinion": shown[report.pk].opinion if report.pk in shown else None,
         }
         for report in reports
     ]

@@ -7,6 +7,7 @@ from ninja import Field, Schema
 
 from triage.analysis.changes import Change
 from triage.analysis.diagnosis import Category, Diagnosis, EngineName
+from triage.formats.opinion import Opinion
 
 ReportStatus = Literal["queued", "running", "done", "error"]
 IssueState = Literal["open", "resolved", "muted", "regressed"]
@@ -43,6 +44,7 @@ class Report(Schema):
     )
     diagnosis: Diagnosis | None = Field(description="Null until the status is `done`.")
     files: list[str] = Field(description="The names of the stored files.")
+    opinion: Opinion | None = Field(description="A model's, on this report or its issue. Null unless one has answered.")
 
 
 class ReportPage(Schema):

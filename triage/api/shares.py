@@ -14,6 +14,7 @@ from triage.api.issues import issue_or_404
 from triage.api.openapi import problems
 from triage.api.reports import report_or_404
 from triage.issues.models import Issue
+from triage.opinions.showing import shown_on
 from triage.projects.address import absolute_url
 from triage.reports.models import Report
 from triage.sharing.links import create_share, shares_of
@@ -26,6 +27,7 @@ router = Router(tags=["Sharing"])
 
 class ShareOptions(pydantic.BaseModel, extra="forbid", strict=True):
     include_log: bool = pydantic.Field(False, description="Also shows the whole log, masked.")
+    include_opinion: bool = pydantic.Field(False, description="Also shows the model's present opinion, masked.")
     expires_in: int | None = pydantic.Field(None, ge=1, le=MAX_SECONDS, description="Seconds until the link ends.")
 
 
@@ -78,6 +80,8 @@ def _create(request: TokenRequest, report: Report, issue: Issue | None) -> Statu
         faults = [{"loc": ("body", *fault["loc"]), "msg": fault["msg"]} for fault in error.errors()]
         raise ValidationError(faults) from None
     lasts = timedelta(seconds=options.expires_in) if options.expires_in else None
-    share = create_share(report, issue, include_log=options.include_log, lasts=lasts)
+    shown = shown_on(report) if options.include_opinion else None
+    consultation = shown.consultation if shown else None
+    share = create_share(report, issue, include_log=options.include_log, consultation=consultation, lasts=lasts)
     url = absolute_url(share.get_absolute_url(), request)
     return Status(201, {"url": url, "include_log": share.include_log, "expires_at": share.expires_at})

@@ -30,9 +30,12 @@ _OBJECTS_BETWEEN_COLLECTIONS = 100_000  # Parsing makes many small objects and n
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @click.option("--each", is_flag=True, help="Treat each file as an incident of its own.")
 @click.option("--why", is_flag=True, help="Also print each candidate for the cause, and the step that decided on it.")
+@click.option("--ask", is_flag=True, help="Send the brief to the model at TRIAGE_MODEL_URL, and add its opinion.")
 @format_option
 @rules_option
-def analyze(files: tuple[str, ...], each: bool, why: bool, format_name: str, rule_folders: tuple[Path, ...]) -> None:
+def analyze(
+    files: tuple[str, ...], each: bool, why: bool, ask: bool, format_name: str, rule_folders: tuple[Path, ...]
+) -> None:
     """Diagnose log files on this machine.
 
     The files are one incident, such as a launcher's log and its shards' logs. They may be compressed or archived,
@@ -43,7 +46,9 @@ def analyze(files: tuple[str, ...], each: bool, why: bool, format_name: str, rul
     """
     refuse_repeated_stdin(files)
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    analysis = _Analysis(read_rules(rule_folders), why, format_name == "brief")
+    if ask and format_name == "brief":
+        raise click.UsageError("--format brief prints what --ask would send. Choose one.")
+    analysis = _Analysis(read_rules(rule_folders), why, format_name == "brief", ask)
     if each:
         sys.exit(print_results((_analyze_one(path, analysis) for path in files), format_name, each=True))
     with unreadable_is_bad_input():
@@ -56,17 +61,19 @@ class _Analysis:
     rules: RuleBase
     why: bool
     brief: bool
+    ask: bool
 
     def of(self, name: str, paths: Sequence[str]) -> Result:
-        if not self.brief:
+        if not (self.brief or self.ask):
             return Result(name, diagnose_paths(paths, self.rules), why=self.why)
-        from triage.cli.briefing import facts_and_files  # A plain run starts sooner without these.
+        from triage.cli.briefing import facts_and_files, second_opinion  # A plain run starts sooner without these.
         from triage.formats.brief import Brief, read_excerpt, render_brief
 
         facts, files = facts_and_files(open_logs(paths))
         diagnosis = diagnose(facts, self.rules)
-        brief = Brief(diagnosis, read_excerpt(diagnosis, files))
-        return Result(name, diagnosis, why=self.why, brief=render_brief(brief))
+        if self.ask:
+            return Result(name, diagnosis, why=self.why, opinion=second_opinion(diagnosis, facts, files))
+        return Result(name, diagnosis, brief=render_brief(Brief(diagnosis, read_excerpt(diagnosis, files))))
 
 
 def _analyze_one(path: str, analysis: _Analysis) -> Result | Unread:

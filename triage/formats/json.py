@@ -10,7 +10,7 @@ from triage.formats.safety import INLINE_COMMAND
 def render_json(result: Result | Unread, *, one_line: bool = False) -> str:
     if isinstance(result, Unread):
         return dump({"error": result.error}, one_line=one_line)
-    return dump(result.diagnosis, one_line=one_line)
+    return dump({**vars(result.diagnosis), "opinion": result.opinion}, one_line=one_line)
 
 
 def dump(data: Any, *, one_line: bool = False) -> str:

@@ -6,11 +6,14 @@ from urllib.parse import quote
 
 from triage.analysis.changes import Change
 from triage.analysis.diagnosis import Diagnosis, Fix, Match
+from triage.formats import opinion as opinions
 from triage.formats import wording
+from triage.formats.opinion import Opinion
 from triage.formats.result import Result, Unread
 from triage.formats.safety import defuse, one_line, printable
 
 _MARKUP = re.compile(r"[\\`*\[\]<>&|~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|#$")
+_LINKABLE = re.compile(r"://|@|#\d|\w\.[A-Za-z]{2}")
 _CODE_SPAN = re.compile(r"`([^`]+)`")
 
 
@@ -23,7 +26,26 @@ def render_result(result: Result | Unread, *, named: bool = False) -> str:
     if isinstance(result, Unread):
         return title + _document([f"**Not analysed.** {_prose(result.error)}"])
     why = "\n" + _document(_why(result.diagnosis)) if result.why else ""
-    return title + render_markdown(result.diagnosis, url=result.url, changes=result.changes) + why
+    opinion = render_opinion(result.opinion) if result.opinion else ""
+    return title + render_markdown(result.diagnosis, url=result.url, changes=result.changes) + why + opinion
+
+
+def render_opinion(opinion: Opinion) -> str:
+    places = " ".join(_code(f"{place.file}:{place.line}") for place in opinion.evidence)
+    blocks = [f"### {opinions.TITLE}", f"From {_code(opinion.model)}. {opinions.CAVEAT}"]
+    blocks.append(f"{_untrusted(opinion.cause)} {places}".strip())
+    for number, fix in enumerate(opinion.fixes, 1):
+        blocks += [f"**{number}.** {_untrusted(fix.text)}", _fence(fix.change, "text") if fix.change else ""]
+        blocks += [_fence(fix.command, "sh")] if fix.command and number == 1 else []
+        blocks.append("\n".join(f"- {_untrusted(note)}" for note in fix.notes))
+    notes = [opinions.NO_FIX] * (not opinion.fixes) + opinion.notes
+    return "\n" + _document([*blocks, *(f"> {_untrusted(note)}" for note in notes)])
+
+
+def _untrusted(text: str) -> str:
+    """Whatever a renderer would turn into a link or a mention is set as code."""
+    words = one_line(text).replace("`", "").split(" ")
+    return " ".join(_code(word) if _LINKABLE.search(word) else _escape(word) for word in words)
 
 
 def _why(diagnosis: Diagnosis) -> Iterator[str]:

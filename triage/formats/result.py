@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from triage.analysis.changes import Change
 from triage.analysis.diagnosis import Diagnosis
+from triage.formats.opinion import Opinion
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,7 @@ class Result:
     changes: list[Change] | None = None  # None when there is no healthy run to compare with.
     why: bool = False  # Also show how the cause was chosen.
     brief: str | None = None  # Only when asked for, since it takes a second reading of the log.
+    opinion: Opinion | None = None
 
 
 @dataclass(frozen=True)

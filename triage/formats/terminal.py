@@ -5,7 +5,9 @@ from collections.abc import Sequence
 
 from triage.analysis.changes import Change
 from triage.analysis.diagnosis import Diagnosis, Match, RootCause
+from triage.formats import opinion as opinions
 from triage.formats import wording
+from triage.formats.opinion import Opinion
 from triage.formats.result import Result, Unread
 from triage.formats.safety import defuse, one_line, printable
 
@@ -96,6 +98,8 @@ def render_text(result: Result | Unread, *, named: bool = False, colour: bool = 
     (_why if result.why else _related)(page, diagnosis)
     _bullets(page, "Notes", wording.notes(diagnosis))
     _footer(page, result)
+    if result.opinion:
+        _opinion(page, result.opinion)
     return page.text()
 
 
@@ -154,6 +158,26 @@ def _fixes(page: Page, match: Match) -> None:
         page.add(
             (fix.status, STATUS_COLOURS.get(fix.status, PLAIN)), (f"  {fix.source}".rstrip(), DIM), indent=5, wrap=False
         )
+
+
+def _opinion(page: Page, opinion: Opinion) -> None:
+    page.heading(opinions.TITLE, (f"  from {opinion.model}", DIM))
+    page.add((opinions.CAVEAT, DIM), indent=2)
+    page.gap()
+    page.add((opinion.cause, PLAIN), *((f" {place.file}:{place.line}", DIM) for place in opinion.evidence), indent=2)
+    for number, fix in enumerate(opinion.fixes, 1):
+        page.gap()
+        page.add((fix.text, PLAIN), indent=2, lead=(f"{number}. ", BOLD))
+        for line in (fix.change or "").splitlines():
+            page.add((line, f"{BOLD};{GREEN}"), indent=5, wrap=False)
+        for index, line in enumerate((fix.command or "").splitlines() if number == 1 else ()):
+            page.add((line, CYAN), indent=5, lead=("  " if index else "$ ", DIM), wrap=False)
+        for note in fix.notes:
+            page.add((note, YELLOW), indent=5, lead=("! ", YELLOW))
+    if notes := [opinions.NO_FIX] * (not opinion.fixes) + opinion.notes:
+        page.gap()
+    for note in notes:
+        page.add((note, YELLOW), indent=2, lead=("! ", YELLOW))
 
 
 def _warnings(page: Page, warnings: Sequence[Match]) -> None:

@@ -19,7 +19,9 @@ MOST_EXAMPLE_LINES = 30  # For each event.
 LONGEST_EXAMPLE_LINE = 2000
 
 
-def draft_for(report: Report, rules: RuleBase, mask: Callable[[str], str]) -> str:
+def draft_for(
+    report: Report, rules: RuleBase, mask: Callable[[str], str], complete: Callable[[Rule], Rule] = lambda rule: rule
+) -> str:
     """Empty if the report shows no failure. Where a member pointed at another event, the rule asks for that too."""
     facts = report.facts
     if facts is None or (failure := facts.deciding_run.failure) is None:
@@ -31,10 +33,11 @@ def draft_for(report: Report, rules: RuleBase, mask: Callable[[str], str]) -> st
     dispute = Dispute.objects.filter(report=report).first()
     pointed = _pointed_failure(dispute, run, failure) if dispute else None
     variants = list(_with_event(rule, pointed, run)) if pointed else [rule]
-    variants = [replace(each, title=generalised(each.title, _pattern_of(each), mask)) for each in variants]
+    variants = [complete(replace(each, title=generalised(each.title, _pattern_of(each), mask))) for each in variants]
     examples = list(_examples(report, facts, failure, pointed))
     drafts = [
-        dump_rules([replace(variant, id=_free_id(variant.id, rules), examples=Examples(matches=[example]))]) + hints
+        dump_rules([replace(variant, id=_free_id(variant.id, rules), examples=Examples(matches=[example]))])
+        + ("" if variant.fixes else hints)
         for variant in variants
         for example in examples
     ]

@@ -1,11 +1,15 @@
 """Creating a project, and its options."""
 
+from typing import Any
+
 from django import forms
+from django.conf import settings
 from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
+from triage.opinions.requesting import daily_limit, set_daily_limit
 from triage.pages.access import owned_project_or_404, project_or_404, user_of
 from triage.pages.rendering import render_page
 from triage.projects.members import create_project, is_owner
@@ -21,6 +25,19 @@ class OptionsForm(forms.ModelForm):  # type: ignore[type-arg]  # Generic only in
         model = Project
         fields = ["name", "retention_days"]
         labels = {"retention_days": "Days to keep logs"}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if settings.MODEL:
+            self.fields["daily_opinions"] = forms.IntegerField(
+                label="Second opinions a day",
+                required=False,
+                min_value=0,
+                max_value=10_000,
+                initial=daily_limit(self.instance.pk) or None,
+                help_text=f"Sends the brief of each new issue that no specific rule explains to "
+                f"{settings.MODEL.address}, up to this many a day. Empty sends only what a member asks about.",
+            )
 
 
 def new_project(request: HttpRequest) -> HttpResponse:
@@ -40,6 +57,8 @@ def options(request: HttpRequest, project_id: int) -> HttpResponse:
     form = OptionsForm(request.POST if posted else None, instance=Project.objects.get(pk=project.pk))
     if form.is_valid():
         form.save()
+        if "daily_opinions" in form.cleaned_data:
+            set_daily_limit(project.pk, form.cleaned_data["daily_opinions"] or 0)
         messages.success(request, "Saved.")
         return redirect("options", project.pk)
     context = {"project": project, "form": form, "is_owner": is_owner(user_of(request), project)}

@@ -18,6 +18,7 @@ from triage.pages.access import report_or_404, user_of
 from triage.pages.anchors import LogLinks
 from triage.pages.evidence import evidence_of
 from triage.pages.log import viewer_data
+from triage.pages.opinion import opinion_context
 from triage.pages.presentation import present
 from triage.pages.rendering import render_page
 from triage.pages.timeline import timeline
@@ -45,7 +46,7 @@ def report_page(request: HttpRequest, report_id: str, template: str = "report/pa
     }
     if diagnosis := report.diagnosis:
         baseline = last_healthy(report)
-        context |= diagnosis_context(report, diagnosis, files)
+        context |= diagnosis_context(report, diagnosis, files) | opinion_context(report)
         context |= {"baseline": baseline, "changes": changes_between(baseline, report)}
         context["note"] = report.issue.notes.select_related("author").last() if report.issue else None
         context["timeline"] = timeline(diagnosis, context["log_links"])

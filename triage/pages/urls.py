@@ -9,6 +9,7 @@ from triage.pages import (
     issue_list,
     log,
     members,
+    opinion,
     project,
     report,
     report_list,
@@ -46,6 +47,11 @@ of_report = [
     path("lines", log.lines, name="report-lines"),
     path("search", log.search, name="report-search"),
     path("log", log.download, name="report-log"),
+    path("brief", opinion.brief, name="report-brief"),
+    path("opinion", opinion.card, name="report-opinion"),
+    path("opinion/ask", opinion.ask, name="opinion-ask"),
+    path("opinion/<slug:consultation_id>/sent", opinion.sent, name="opinion-sent"),
+    path("opinion/<slug:consultation_id>/fixes/<int:fix>", opinion.adopt, name="opinion-adopt"),
 ]
 of_issue = [
     path("state", issue.change_state, name="issue-state"),

@@ -19,6 +19,7 @@ from triage.issues.grouping import count_in_issue
 from triage.knowledge.rulebase import runnable_rules
 from triage.notifications.messages import announce
 from triage.notifications.models import Delivery
+from triage.opinions.requesting import request_for_new_issue
 from triage.pipeline import leases
 from triage.pipeline.lanes import NoPlace
 from triage.pipeline.recleaning import clean_before_analysis
@@ -85,6 +86,8 @@ def _finish(leased: Report, facts: Facts, diagnosis: Diagnosis, rules_digest: st
     count_in_totals(report)
     remember_names(report, names)
     news = count_in_issue(report)
+    if news == "new":
+        request_for_new_issue(report)  # The sweeper's next round sends it to a worker.
     return announce(report, news) if news else []
 
 

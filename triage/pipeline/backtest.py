@@ -13,6 +13,8 @@ from triage.knowledge.effects import Comparison, SlowRule
 from triage.knowledge.models import Backtest, Effect
 from triage.knowledge.rulebase import rules_with, team_sources
 from triage.knowledge.store import split_rules
+from triage.opinions.adopting import with_adopted_fix
+from triage.opinions.models import Adoption
 from triage.pipeline import slices
 from triage.pipeline.leases import MAX_ATTEMPTS
 from triage.projects.members import lock_project
@@ -47,7 +49,7 @@ def _check(backtest: Backtest) -> bool:
     slices.extend_lease(backtest, len(backtest.yaml) / 1000 * CHECK_SECONDS_FOR_EACH_KB)
     saved = team_sources(backtest.project_id)
     others = rules_with({name: text for name, text in saved.items() if name != backtest.replaces})
-    text = backtest.yaml or _draft(backtest.origin, others)
+    text = backtest.yaml or _draft(backtest, others)
     if not text:
         return _fail(backtest, "The report no longer shows a failure to draft a rule from.")
     faults = [[fault.line, fault.message] for fault in check_rules({"rules": text}, others)][:MOST_FAULTS]
@@ -57,8 +59,14 @@ def _check(backtest: Backtest) -> bool:
     return slices.release(backtest, finished=not rules, yaml=text, faults=faults, rules=rules) and bool(rules)
 
 
-def _draft(origin: Report | None, rules: RuleBase) -> str:
-    return draft_for(origin, rules, mask_for(origin)) if origin and origin.facts else ""
+def _draft(backtest: Backtest, rules: RuleBase) -> str:
+    if not (origin := backtest.origin) or not origin.facts:
+        return ""
+    mask, adoption = mask_for(origin), Adoption.objects.filter(backtest=backtest).first()
+    if adoption is None:
+        return draft_for(origin, rules, mask)
+    both = mask_for(origin, adoption.consultation.report)
+    return draft_for(origin, rules, mask, lambda rule: with_adopted_fix(rule, adoption, origin, both))
 
 
 def _try_on_reports(backtest: Backtest) -> bool:

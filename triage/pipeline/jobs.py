@@ -47,11 +47,19 @@ def _run_slice(advance: Callable[[Any], bool], task: str, job_id: str | int) -> 
 
 def start_backtest(project: Project, text: str = "", *, replaces: str = "", origin: Report | None = None) -> Backtest:
     """Without `text`, the worker first drafts a rule from `origin`."""
+    backtest = new_backtest(project, text, replaces=replaces, origin=origin)
+    send_backtest(backtest)
+    return backtest
+
+
+def new_backtest(project: Project, text: str = "", *, replaces: str = "", origin: Report | None = None) -> Backtest:
     project.backtests.filter(created_at__lt=timezone.now() - BACKTESTS_KEPT).delete()
     digest = team_digest(team_sources(project.pk))
-    backtest = project.backtests.create(yaml=text, replaces=replaces, origin=origin, team_digest=digest)
+    return project.backtests.create(yaml=text, replaces=replaces, origin=origin, team_digest=digest)
+
+
+def send_backtest(backtest: Backtest) -> None:
     _send_due(Backtest.objects.filter(pk=backtest.pk), backtest_task.name)
-    return backtest
 
 
 def stop_backtest(backtest: Backtest) -> None:

@@ -12,13 +12,15 @@ from triage.issues.models import Issue, Note
 from triage.knowledge.models import Backtest, Dispute, TeamRule
 from triage.knowledge.scrubbing import scrub_rules
 from triage.notifications.models import Delivery
+from triage.opinions.models import Consultation
+from triage.opinions.scrubbing import forget_what_was_sent, scrub_consultations
 from triage.projects.members import lock_project
 from triage.reports.cleaning import Cleaning
 from triage.reports.documents import redacted
 from triage.reports.models import Analysis, Label, Report, ReportFile
 
 _HOLDING_LOG_TEXT: tuple[type[Model], ...] = (
-    Report, Analysis, Label, ReportFile, Issue, Note, Dispute, TeamRule, Backtest, Delivery,
+    Report, Analysis, Label, ReportFile, Issue, Note, Dispute, TeamRule, Backtest, Delivery, Consultation,
 )  # fmt: skip
 
 logger = logging.getLogger(__name__)
@@ -34,7 +36,9 @@ def store_cleaning(cleaning: Cleaning, report: Report) -> bool:
         Dispute.objects.filter(report=report).update(file=file, summary=cleaning.redact(dispute.summary))
     for pk, body in Delivery.objects.filter(report=report).values_list("pk", "body"):
         Delivery.objects.filter(pk=pk).update(body=json.dumps(redacted(json.loads(body), cleaning.redact)))
+    scrub_consultations(Consultation.objects.filter(report=report), cleaning.redact)
     if finds_more:  # A value that only this log marks as a secret may stand bare in what people wrote.
+        forget_what_was_sent([report.pk])  # Its lines are clipped, so it may hold a part of one.
         clean_team_text(report.project_id, cleaning.redact, report.issue_id)
     return True
 
@@ -50,9 +54,11 @@ def clean_before_analysis(report: Report) -> None:
 
 
 def clean_team_text(project_id: int, redact: Callable[[str], str] = redact_text, issue_id: str | None = "") -> bool:
-    """Rules, drafts and the notes of one issue or of all. True if any changed."""
+    """Rules, drafts and the notes and opinions of one issue or of all. True if any changed."""
     notes = Note.objects.filter(issue__project=project_id)
+    asked = Consultation.objects.filter(report__project=project_id)
     changed = scrub_rules(project_id, redact)
+    changed |= scrub_consultations(asked if issue_id == "" else asked.filter(report__issue=issue_id), redact)
     for pk, text in (notes if issue_id == "" else notes.filter(issue=issue_id)).values_list("pk", "text"):
         if (clean := redact(text)) != text:
             changed |= bool(notes.filter(pk=pk).update(text=clean))

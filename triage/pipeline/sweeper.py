@@ -9,10 +9,11 @@ from django.db import Error, close_old_connections
 from django.utils import timezone
 
 from triage.notifications.models import Delivery
+from triage.opinions.models import Consultation
 from triage.pipeline.heartbeat import beat
 from triage.pipeline.jobs import sweep_jobs
 from triage.pipeline.leases import MAX_ATTEMPTS, give_up
-from triage.pipeline.tasks import wake_for_delivery, wake_for_report
+from triage.pipeline.tasks import wake_for_consultation, wake_for_delivery, wake_for_report
 from triage.reports.leftovers import remove_due_leftovers
 from triage.reports.models import Report
 from triage.reports.retention import delete_expired_logs
@@ -60,5 +61,10 @@ def sweep() -> None:
     for delivery in due.only("attempts")[:BATCH]:
         if wake_for_delivery(delivery):
             due.filter(pk=delivery.pk, attempts=delivery.attempts).update(due_at=now + Report.LEASE)
+
+    waiting = Consultation.objects.filter(due_at__lte=now).order_by("due_at")
+    for consultation in waiting.only("attempts")[:BATCH]:
+        if wake_for_consultation(consultation):
+            waiting.filter(pk=consultation.pk, attempts=consultation.attempts).update(due_at=now + Report.LEASE)
 
     sweep_jobs()

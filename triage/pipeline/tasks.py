@@ -8,6 +8,7 @@ from django.db import InterfaceError, OperationalError, close_old_connections
 
 from triage.notifications.models import Delivery
 from triage.notifications.sending import start_delivery
+from triage.opinions.models import Consultation
 from triage.pipeline import lanes
 from triage.pipeline.celery import app
 
@@ -44,6 +45,17 @@ def _analyze(report_id: str) -> None:
 @app.task(name="triage.notify")  # type: ignore[untyped-decorator]
 def notify(delivery_id: str, attempt: int) -> None:
     start_delivery(delivery_id, attempt)
+
+
+@app.task(name="triage.consult")  # type: ignore[untyped-decorator]
+def consult(consultation_id: str, attempt: int) -> None:
+    from triage.opinions.consulting import start_consulting
+
+    start_consulting(consultation_id, attempt)
+
+
+def wake_for_consultation(consultation: Consultation) -> bool:
+    return wake(consult.name, consultation.pk, consultation.attempts)
 
 
 def wake_for_report(report_id: str) -> bool:

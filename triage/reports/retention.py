@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from django.db import transaction
+from django.dispatch import Signal
 from django.utils import timezone
 
 from triage.projects.members import lock_project
@@ -12,6 +13,8 @@ from triage.reports.models import Report, ReportFile
 from triage.reports.room import make_room
 
 BATCH = 100  # Uploads to the project are counted between batches.
+
+logs_expired = Signal()  # With `report_ids`, in the transaction, for the apps above that hold copies of log text.
 
 
 def delete_expired_logs() -> None:
@@ -38,6 +41,8 @@ def _delete_batch(project_id: int) -> bool:
         if ids:
             make_room()
         Report.objects.filter(pk__in=ids).update(log_deleted_at=now)
+        if ids:
+            logs_expired.send(Report, report_ids=ids)
         rows = ReportFile.objects.filter(report__in=ids)
         files = list(rows)
         leftovers = disown_text(files)

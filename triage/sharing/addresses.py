@@ -2,7 +2,7 @@
 
 import re
 
-from triage.sharing.steps import Step
+from triage.formats.steps import Step
 
 EMAIL, IP = "[email]", "[ip]"
 

@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from triage.issues.models import Issue
+from triage.opinions.models import Consultation
 from triage.reports.models import Report
 from triage.sharing.models import Share
 
@@ -26,14 +27,14 @@ def create_share(
     issue: Issue | None = None,
     *,
     include_log: bool = False,
+    consultation: Consultation | None = None,
     lasts: timedelta | None = None,
     user: User | None = None,
 ) -> Share:
     """Asking twice for the same link without an end gives one link."""
-    same = Share.objects.filter(report=report, issue=issue, include_log=include_log, expires_at=None)
+    shows = {"report": report, "issue": issue, "include_log": include_log, "consultation": consultation}
+    same = Share.objects.filter(**shows, expires_at=None)
     if lasts is None and (earlier := same.first()):
         return earlier
     expires_at = timezone.now() + lasts if lasts else None
-    return Share.objects.create(
-        report=report, issue=issue, include_log=include_log, expires_at=expires_at, created_by=user
-    )
+    return Share.objects.create(**shows, expires_at=expires_at, created_by=user)

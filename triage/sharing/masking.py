@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from ahocorasick_rs import AhoCorasick
 
-from triage.sharing import addresses, prompts
+from triage.formats import prompts
+from triage.formats.steps import Step, Steps
+from triage.sharing import addresses
 from triage.sharing.names import HOST, STEPS_AFTER_ADDRESSES, STEPS_BEFORE_ADDRESSES
 from triage.sharing.paths import path_step
-from triage.sharing.steps import Step, Steps
 from triage.sharing.vocabulary import MARKERS
 
 HIDDEN = "[hidden]"

@@ -5,6 +5,7 @@ from django.db import models
 from django.urls import reverse
 
 from triage.issues.models import Issue
+from triage.opinions.models import Consultation
 from triage.reports.models import Report
 
 
@@ -20,6 +21,8 @@ class Share(models.Model):
     report = models.ForeignKey(Report, models.CASCADE, related_name="shares")
     issue = models.ForeignKey(Issue, models.CASCADE, null=True, related_name="shares")
     include_log = models.BooleanField(default=False)
+    # The opinion that the sharer saw and ticked, not one that is asked for later.
+    consultation = models.ForeignKey(Consultation, models.SET_NULL, null=True, related_name="+")
     expires_at = models.DateTimeField(null=True)
     created_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from triage.sharing.steps import SLASH, Step, Steps
+from triage.formats.steps import SLASH, Step, Steps
 from triage.sharing.vocabulary import COMMON, FILE, MODEL, is_public_host
 
 USER, HOST = "[user]", "[host]"

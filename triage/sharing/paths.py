@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from functools import lru_cache
 
-from triage.sharing.steps import Step
+from triage.formats.steps import Step
 from triage.sharing.vocabulary import (
     CODE_FILE,
     CODE_FOLDERS,

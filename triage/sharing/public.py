@@ -7,10 +7,13 @@ from typing import Any
 from triage.analysis.diagnosis import Diagnosis, Event
 from triage.analysis.facts import Facts, RunFacts
 from triage.analysis.rules import tracker_search_url
+from triage.formats.opinion import Opinion
+from triage.formats.prompts import PROMPT, is_prompt_setting
 from triage.knowledge.feedback import standing_dispute
+from triage.opinions.models import Consultation
+from triage.opinions.showing import fitted
 from triage.reports.models import Report
 from triage.sharing.masking import Mask
-from triage.sharing.prompts import PROMPT, is_prompt_setting
 from triage.sharing.report_mask import mask_for
 
 MOST_EVENTS = 12
@@ -47,6 +50,14 @@ def public_copy(report: Report, file_names: list[str]) -> PublicReport | None:
         shown.engine.version = mask.without_words(diagnosis.engine.version)
     command = mask(" ".join(run.launch.words)) if run.launch else ""
     return PublicReport(shown, Facts([shown_run], []), command, names, mask, standing_dispute(report) is not None)
+
+
+def public_opinion(consultation: Consultation | None, report: Report, public: PublicReport) -> Opinion | None:
+    if consultation is None or not consultation.report.is_clean or report.facts is None:
+        return None
+    masked = _Masked(mask_for(report, consultation.report), public.file_names)
+    opinion: Opinion = masked(fitted(consultation, report.pk, report.facts))
+    return opinion
 
 
 def _essentials(diagnosis: Diagnosis, facts: Facts, mask: Mask) -> Diagnosis:

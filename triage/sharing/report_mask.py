@@ -33,16 +33,19 @@ def hide_words(report: Report, words: Sequence[str]) -> None:
     Masking.objects.update_or_create(report=report, defaults={"words": list(words)})
 
 
-def mask_for(report: Report) -> Mask:
-    """For a report that has a diagnosis."""
-    assert report.facts and report.diagnosis
-    masking, diagnosis = _masking(report), report.diagnosis
-    labels = (f"{key}={value}" for key, value in report.labels.items())
-    told = "\n".join([*labels, *texts_in(report.facts.to_dict())])
+def mask_for(report: Report, *others: Report) -> Mask:
+    """For a report that has a diagnosis, and for text that may also quote the `others`."""
+    assert report.diagnosis
+    diagnosis, names, words = report.diagnosis, Names(), list[str]()
+    for each in dict.fromkeys([report, *others]):
+        masking, labels = _masking(each), (f"{key}={value}" for key, value in each.labels.items())
+        told = "\n".join([*labels, *texts_in(each.facts.to_dict() if each.facts else None)])
+        names |= names_in([told.encode(errors="replace")]) | masking.names
+        words += masking.words
     models = (value for name in (*MODEL_ARGS, "tokenizer") if isinstance(value := diagnosis.args.get(name), str))
     return Mask(
-        names_in([told.encode(errors="replace")]) | masking.names,
-        masking.words,
+        names,
+        words,
         rule_text="\n".join(_shipped_text(match.rule) for match in (*diagnosis.matches, *diagnosis.warnings)),
         models={model.rstrip("/").rpartition("/")[2] for model in models},
     )

@@ -11,6 +11,7 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 
 from triage.analysis.limits import Limits
+from triage.asking.model import Model, NoOpinion
 from triage.resources import resource_dir
 from triage.site.data_dir import prepare_data_dir, stored_secret_key
 
@@ -49,6 +50,13 @@ def _limits() -> Limits:
     try:
         return Limits.from_env()
     except ValueError as error:
+        raise ImproperlyConfigured(str(error)) from error
+
+
+def _model() -> Model | None:
+    try:
+        return Model.from_env()
+    except NoOpinion as error:
         raise ImproperlyConfigured(str(error)) from error
 
 
@@ -115,6 +123,7 @@ ALLOW_PRIVATE_WEBHOOKS = _flag("ALLOW_PRIVATE_WEBHOOKS")
 METRICS_TOKEN = _text("METRICS_TOKEN")
 HEARTBEAT_FILE = _text("HEARTBEAT_FILE")
 LIMITS = _limits()
+MODEL = _model()
 STALL_SECONDS = _stall_seconds()
 
 DEBUG = False
@@ -143,6 +152,7 @@ INSTALLED_APPS = [
     "triage.reports",
     "triage.issues",
     "triage.knowledge",
+    "triage.opinions",
     "triage.sharing",
     "triage.notifications",
     "triage.pages",

@@ -2,5 +2,6 @@
 
 from triage.formats.brief.document import MAX_CHARS, Brief, render_brief
 from triage.formats.brief.excerpt import Excerpt, read_excerpt
+from triage.formats.brief.listing import quoted_lines
 
-__all__ = ["MAX_CHARS", "Brief", "Excerpt", "read_excerpt", "render_brief"]
+__all__ = ["MAX_CHARS", "Brief", "Excerpt", "quoted_lines", "read_excerpt", "render_brief"]

@@ -13,15 +13,13 @@ from triage.analysis.lines.carriers import peel
 from triage.analysis.lines.prefixes import PrefixReader
 from triage.analysis.lines.reflow import is_prompt, split_glued
 from triage.analysis.text import Line, LogFile
+from triage.formats.prompts import without_prompts
 
 _BEFORE, _AFTER, _LAST, _OF_AN_EVENT = 1200, 300, 60, 40  # Lines.
 _EVENTS, _WORDINGS, _FILES = 150, 2000, 12
 _LINE_BYTES, _SHORT_LOG_BYTES = 12_000, 12_000
 _FRAME = re.compile(r'\s*(?:\| +)?File "(?P<path>[^"]+)", line (?P<line>\d+),? in (?P<function>\S+)$')
 _MARKS_ONLY = re.compile(r"[\s^~|]*|\s*`{3,}\w*")
-_PROMPT = re.compile(
-    r"""((?:prompt|text|content|_ids)['"]?[:=] ?)(?:(['"])(?:\\.|(?!\2).)*\2?|\[['"\d].*?(?:\](?=[,)])|$))"""
-)
 
 
 @dataclass
@@ -91,29 +89,27 @@ def _pick(file: LogFile, wanted: set[int], wordings: set[bytes], first: int) -> 
     position = length = 0
     for batch in Batcher(Limits.from_env().parsed_line_chars).batches(file):
         lines = batch.text.split(b"\n")[:-1]
-        shapes = batch.text.translate(None, b"0123456789abcdef .").split(b"\n")
-        for number, line, shape in zip(batch.numbers, lines, shapes, strict=False):
-            position += 1
-            is_new = shape not in wordings and number >= first and len(wordings) < _WORDINGS
-            if is_new:
-                wordings.add(shape[:_LINE_BYTES])
-            if (is_new or position <= _AFTER or number in wanted) and len(picked) < 5 * _WORDINGS:
-                picked[position] = number, _capped(line)
+        shapes = batch.text.translate(None, b"0123456789abcdef .").split(b"\n")[:-1]
+        # In a flood, most batches have nothing for us, and native code finds that out.
+        may_be_new = len(wordings) < _WORDINGS and not wordings.issuperset(shapes)
+        if may_be_new or position < _AFTER or not wanted.isdisjoint(batch.numbers):
+            for at, (number, line, shape) in enumerate(zip(batch.numbers, lines, shapes, strict=False), position + 1):
+                is_new = shape not in wordings and number >= first and len(wordings) < _WORDINGS
+                if is_new:
+                    wordings.add(shape[:_LINE_BYTES])
+                if (is_new or at <= _AFTER or number in wanted) and len(picked) < 5 * _WORDINGS:
+                    picked[at] = number, _capped(line)
+        position += len(lines)
         ending = list(zip(batch.numbers[-_LAST:], map(_capped, lines[-_LAST:]), strict=False))
         last.extend(enumerate(ending, position - len(ending) + 1))
         length = max(length, max(batch.numbers, default=0))
     ordered = sorted((picked | dict(last)).items())
-    return [Line(number, _without_prompt(line.decode(errors="ignore"))) for _, (number, line) in ordered], length
+    return [Line(number, without_prompts(line.decode(errors="ignore"))) for _, (number, line) in ordered], length
 
 
 def _capped(line: bytes) -> bytes:
     half = _LINE_BYTES // 2
     return line if len(line) <= _LINE_BYTES else line[:half] + b" [...] " + line[-half:]
-
-
-def _without_prompt(text: str) -> str:
-    """What a server's users typed is private, and could speak to the model that reads the brief."""
-    return _PROMPT.sub(r"\1[left out]", text) if is_prompt(text) else text
 
 
 def _rows(file: str, lines: list[Line]) -> Iterator[Row]:
@@ -140,11 +136,17 @@ def _rows(file: str, lines: list[Line]) -> Iterator[Row]:
 
 
 def _rows_of_event(event: Event) -> Iterator[Row]:
-    row = Row(event.file, event.line, event.summary, event.time, event.process)
+    row = Row(event.file, event.line, _flat(event.summary), event.time, event.process)
     if not event.data.get("exceptions"):
         yield row
     for raised in event.data.get("exceptions", []):
         for frame in raised["frames"]:
             text = f":{frame['line_number']} in {frame['function']}" + (f": {frame['code']}" if frame["code"] else "")
             yield replace(row, number=frame["line"], text=text, path=frame["path"])
-        yield replace(row, number=raised["line"], text=": ".join(filter(None, [raised["type"], raised["message"]])))
+        yield replace(
+            row, number=raised["line"], text=_flat(": ".join(filter(None, [raised["type"], raised["message"]])))
+        )
+
+
+def _flat(text: str) -> str:
+    return " ".join(map(without_prompts, text.splitlines()))

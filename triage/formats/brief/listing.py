@@ -5,11 +5,12 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from triage.analysis.diagnosis import Diagnosis
+from triage.analysis.diagnosis import Diagnosis, Location
 from triage.formats.brief.excerpt import Excerpt, Row
 from triage.formats.brief.ranking import Pick, ranked, wording_of
 from triage.formats.safety import defuse, one_line, printable
 
+LOG_TITLE = "## Log\n"
 _INSTALLED = re.compile(r".*/(?:site|dist)-packages/|.*/python/(?=sglang/)|.*/lib/(?=python3)")
 _DATE = re.compile(r".*?[ T](?=\d\d:\d\d)")
 _GAP, _LONG_WORD = re.compile(r"\s{3,}"), re.compile(r"\S{100,}")
@@ -43,6 +44,16 @@ def chosen_lines(diagnosis: Diagnosis, excerpt: Excerpt, room: int) -> str:
     return listing(picks[:fitting])
 
 
+def quoted_lines(brief: str) -> Iterator[tuple[Location, str]]:
+    """Reads back the log's lines from a brief."""
+    file = ""
+    for line in brief.partition(f"\n{LOG_TITLE}")[2].partition("\n\n")[0].split("\n"):
+        if heading := re.fullmatch(r"File (.*?)(?:, [\d,]+ lines)?:", line):
+            file = heading[1]
+        elif row := re.match(r"(\d+)\| (.*)", line):
+            yield Location(file, int(row[1])), row[2]
+
+
 def _lines(excerpt: Excerpt, rows: Sequence[Row], widths: dict[int, int], wordings: list[str] | None) -> Iterator[str]:
     left_out = Counter(wording for index, wording in enumerate(wordings or []) if index not in widths)
     file, tagged, folders = None, Row("", 0, ""), set[str]()
@@ -59,7 +70,7 @@ def _lines(excerpt: Excerpt, rows: Sequence[Row], widths: dict[int, int], wordin
             text = f"  at {row.path.removeprefix(folder) if folder in folders else row.path}{text}"
             folders.add(folder)
         more = left_out.pop(wordings[index], 0) if wordings and not row.path else 0
-        yield printable(f"{row.number}| {tag}{text}{f' (+{more})' if more > 1 else ''}")
+        yield printable(f"{row.number}| {tag}{text}{f' (+{more})' if more > 1 else ''}").replace("\n", " ")
 
 
 def _tag(row: Row, previous: Row) -> str:

@@ -10,9 +10,11 @@ from triage.analysis.diagnosis import Diagnosis
 from triage.analysis.launch.settings import settings_for
 from triage.analysis.rules.conditions import same_value
 from triage.formats import wording
+from triage.formats.brief.releases import likely_releases, release_lines
+from triage.formats.prompts import PROMPT, is_prompt_setting
 from triage.formats.safety import one_line
 
-_UNSET: tuple[object, ...] = (None, False, "", "auto", [], {}, "None")
+_UNSET: tuple[object, ...] = (None, False, "", "auto", [], {}, "None", "{}")
 _DULL = re.compile(r"(?:.*_)?(?:seed|host|port|log_level|log_interval)|served_model_name|tokenizer(?:_path)?|model_tag")
 _TELLING_PACKAGE = re.compile(r"torch|triton|flash|transformers|kernel|nccl|vllm|sglang|deep|xformers|rocm|aiter|ray")
 
@@ -27,14 +29,15 @@ def setup_lines(diagnosis: Diagnosis) -> Iterator[str]:
     packages = sorted(environment.packages.items(), key=lambda package: not _TELLING_PACKAGE.search(package[0]))
     yield _line("Packages", (f"{name} {version}" for name, version in packages), 450)
     given = _given(diagnosis)
+    yield " ".join(release_lines(diagnosis, given))[:800]
     yield _line("Set at launch", _pairs(given), 1200)
-    settings = settings_for(engine.name)
+    settings, release = settings_for(engine.name), [None, *likely_releases(engine, diagnosis.args)][-1]
     others = {
         name: value
         for name, value in diagnosis.args.items()
         if not (name in given and same_value(given[name], value))
         and not _DULL.fullmatch(name)
-        and _differs(value, settings.default(name))
+        and _differs(value, settings.default(name, release))
     }
     # A switch that is on, or a value that has a known default, was most likely chosen by someone.
     order = sorted(others, key=lambda name: name not in settings.flags or isinstance(others[name], dict | list))
@@ -56,6 +59,7 @@ def _differs(value: Any, default: Any) -> bool:
 def _pairs(values: Mapping[str, Any]) -> Iterator[str]:
     for name, value in values.items():
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+        text = PROMPT if isinstance(value, str) and is_prompt_setting(name) else text
         yield f"{name}={one_line(text, 50 if isinstance(value, list) else 160)}"
 
 

@@ -10,11 +10,13 @@ from django.utils.safestring import SafeString
 
 from triage.analysis.diagnosis import Diagnosis
 from triage.issues.models import Issue
+from triage.opinions.models import Consultation
 from triage.pages.evidence import Excerpt, ExcerptLine, evidence_of, shortened
+from triage.pages.opinion import WORDS
 from triage.pages.presentation import present
 from triage.reports.lines import LogLine, read_lines
 from triage.reports.models import Report, ReportFile
-from triage.sharing.public import PublicReport, public_copy
+from triage.sharing.public import PublicReport, public_copy, public_opinion
 
 LINES_ON_A_PAGE = 500
 
@@ -51,6 +53,10 @@ def summary_context(report: Report, public: PublicReport, files: list[ReportFile
         except OSError:
             context["log_problem"] = "The log cannot be read just now."
     return context
+
+
+def opinion_context(consultation: Consultation | None, report: Report, public: PublicReport) -> dict[str, Any]:
+    return WORDS | {"opinion": public_opinion(consultation, report, public)}
 
 
 def render_summary(context: dict[str, Any], issue: Issue | None) -> SafeString:

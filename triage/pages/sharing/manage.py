@@ -13,10 +13,11 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from triage.issues.models import Issue
+from triage.opinions.showing import consultations_about, shown_on
 from triage.pages.access import issue_or_404, report_or_404, user_of
 from triage.pages.presentation import present
 from triage.pages.rendering import render_page
-from triage.pages.sharing.content import log_context, public_or_404, render_summary, summary_context
+from triage.pages.sharing.content import log_context, opinion_context, public_or_404, render_summary, summary_context
 from triage.projects.address import absolute_url
 from triage.reports.models import Report
 from triage.sharing.bug_report import bug_report
@@ -35,6 +36,7 @@ class ShareForm(forms.Form):
         initial=30,
     )
     include_log = forms.BooleanField(required=False)
+    opinion = forms.CharField(required=False)  # The id of the one in the preview, if it is ticked.
 
 
 class WordsForm(forms.Form):
@@ -87,10 +89,16 @@ def _share(request: HttpRequest, report: Report, issue: Issue | None) -> HttpRes
         hide_words(report, words.cleaned_data["words"])
     if not words.errors and "preview" not in request.POST and form.is_valid():
         days, include_log = form.cleaned_data["days"], form.cleaned_data["include_log"]
-        create_share(report, issue, include_log=include_log, lasts=timedelta(days) or None, user=user_of(request))
+        ticked = consultations_about(report).exclude(advice_json="").filter(pk=form.cleaned_data["opinion"]).first()
+        lasts, user = timedelta(days) or None, user_of(request)
+        create_share(report, issue, include_log=include_log, consultation=ticked, lasts=lasts, user=user)
         return redirect(request.path)
     files = list(report.files.all())
     public = public_copy(report, [file.name for file in files])
+    shown, summary = shown_on(report), None
+    if public:
+        opinion = opinion_context(shown.consultation if shown else None, report, public)
+        summary = render_summary(summary_context(report, public, files, "") | opinion, issue)
     context: dict[str, Any] = {
         "project": report.project,
         "report": report,
@@ -99,7 +107,8 @@ def _share(request: HttpRequest, report: Report, issue: Issue | None) -> HttpRes
         "words": words,
         "has_log": bool(files),
         "links": [(one, absolute_url(one.get_absolute_url(), request)) for one in shares.select_related("created_by")],
-        "summary": render_summary(summary_context(report, public, files, ""), issue) if public else None,
+        "summary": summary,
+        "shown": shown,
     }
     return render_page(request, "sharing/manage.html", context, status=400 if form.errors or words.errors else 200)
 

@@ -15,7 +15,14 @@ from triage.analysis.diagnosis import Diagnosis
 from triage.formats import wording
 from triage.formats.safety import one_line
 from triage.pages.presentation import present
-from triage.pages.sharing.content import chosen_file, log_context, public_or_404, render_summary, summary_context
+from triage.pages.sharing.content import (
+    chosen_file,
+    log_context,
+    opinion_context,
+    public_or_404,
+    render_summary,
+    summary_context,
+)
 from triage.projects.address import absolute_url
 from triage.reports.connections import release_connection
 from triage.reports.logs import read_chunks
@@ -60,6 +67,7 @@ def summary(request: HttpRequest, share: Share, files: list[ReportFile]) -> Http
         return _page("sharing/pending.html", {"has_failed": share.report.is_finished})
     links = _links(request, share, files)
     shown = summary_context(share.report, public, files, links["log_url"])
+    shown |= opinion_context(share.consultation, share.report, public)
     context = {
         "summary": render_summary(shown, share.issue),
         "headline": shown["headline"],

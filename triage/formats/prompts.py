@@ -2,7 +2,7 @@
 
 import re
 
-from triage.sharing.steps import Step
+from triage.formats.steps import Step, Steps
 
 PROMPT = "[prompt]"
 
@@ -52,3 +52,10 @@ STEPS = (
     Step(("-prompt", "-p "), _FLAG, rf"\g<key>'{PROMPT}'"),
     Step(("prompt: ", " text: ", "put: "), _BARE, rf"\g<key> {PROMPT}"),
 )
+_ALONE = Steps(STEPS)
+
+
+def without_prompts(line: str) -> str:
+    for step in _ALONE.for_line(line):
+        line = step.pattern.sub(step.replacement, line)
+    return line

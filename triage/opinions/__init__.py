@@ -1,0 +1,1 @@
+"""The server's briefs and second opinions."""
