@@ -122,3 +122,14 @@ def test_it_says_what_is_known_of_the_release():
     assert "Installed, but not as it requires: transformers 4.40.0" in brief
     assert "AfmoeForCausalLM is in releases >=0.11.1" in brief
     assert "This release has no --worker-use-ray" in brief
+
+
+def test_the_engines_own_frames_outlast_a_deep_library():
+    def frame(path, name):
+        return f'  File "/opt/venv/lib/python3.12/site-packages/{path}.py", line 7, in {name}\n    {name}()\n'
+
+    library = "".join(frame(f"torch/_inductor/pass_{number}", "lower") for number in range(200))
+    stack = frame("vllm/model_executor/models/harbour", "forward_beacon") + library
+    assert "forward_beacon" in brief_of(
+        healthy_log() + f"Traceback (most recent call last):\n{stack}KeyError: 'lamp'\n"
+    )

@@ -9,7 +9,7 @@ from tests.support.waiting import wait_for
 MARKUP = "<img src=/x onerror=alert(1)> https://a.example/x `rm -r x`"
 
 
-def test_from_the_brief_to_a_rule(start_server, stand_in, visit, key):
+def test_from_the_brief_to_a_rule(start_server, stand_in, visit, key, shell):
     visitor = visit(server := start_server(TRIAGE_MODEL_URL=stand_in.url, TRIAGE_MODEL="keeper", TRIAGE_MODEL_KEY=key))
     page, card = visitor.page, visitor.page.locator("#opinion")
     shorten = fix("Shorten the context.", ("set-flag", "--max-model-len", "4096"), ("set-flag", "--wake-keeper", ""))
@@ -34,6 +34,10 @@ def test_from_the_brief_to_a_rule(start_server, stand_in, visit, key):
     expect(card).to_contain_text("vLLM has no flag --wake-keeper")
     expect(card.locator(".snippet pre")).to_have_text(["--max-model-len 4096"])
     expect(card.locator("img, code, a[href*=example]")).to_have_count(0)
+
+    shell.sign_in(server.url, server.token("harbour"))
+    uploaded = shell.triage("upload", "-", "--wait", stdin=unknown_crash_log())
+    assert uploaded.returncode == 1 and "Second opinion  from keeper" in uploaded.stdout
 
     page.get_by_role("link", name="Share", exact=True).click()
     expect(card).to_be_hidden()

@@ -1,16 +1,21 @@
 """What becomes of a model's answer. The launch is vLLM 0.11.0."""
 
+import re
+from typing import get_args
+
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tests.support.logs import unknown_crash_log
 from tests.support.model_server import answer, fix
 from triage.analysis.rules import diagnose, load_rules
 from triage.analysis.stages import facts_of_text
 from triage.analysis.text import LogFile
-from triage.asking.advice import ask
+from triage.asking.advice import Advice, Change, Suggestion, ask
 from triage.asking.check import checked
 from triage.asking.model import Model
-from triage.asking.question import question_for
+from triage.asking.question import ChangeKind, question_for
 from triage.formats.brief import Brief, read_excerpt, render_brief
 from triage.formats.markdown import render_opinion
 
@@ -141,3 +146,43 @@ def test_markdown_loads_and_links_nothing(opinion_on):
     html = MarkdownIt().render(render_opinion(opinion_on(answer(fix(text), cause=text))))
     assert not any(tag in html for tag in ("<img", "<a ", "<pre", "<h1"))
     assert "<code>www.a.example</code> <code>@ines</code>" in html
+
+
+PIECES = [
+    "--",
+    "-",
+    "no-",
+    "dtype",
+    "max-model-len",
+    "vllm",
+    "torch",
+    "NCCL_DEBUG",
+    "0",
+    ".",
+    "11",
+    "rc1",
+    "post",
+    "==",
+    ">=",
+]
+PIECES += [" ", "{", "}", "[", "]", '"a"', ":", "null", "1e999", "$(id)", ";", "`", "²", "a;id"]
+words = st.lists(st.sampled_from(PIECES), max_size=5).map("".join)
+names = words | st.sampled_from(["--dtype", "--compilation-config", "NCCL_DEBUG", "vllm", "a;id"])
+FORMS = {
+    "shell": LOG.replace("{'model'", "{'a;id': 1, 'model'"),
+    "python": 'llm = LLM(model="Qwen/Qwen3-32B")\n' + unknown_crash_log(),
+    "bare": "RuntimeError: the lighthouse keeper overslept\n",
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_no_answer_breaks_the_check_or_gets_a_command_into_a_change(form):
+    run = facts_of_text(FORMS[form]).deciding_run
+
+    @settings(derandomize=True, deadline=None, max_examples=150, database=None)
+    @given(st.builds(Change, st.sampled_from(get_args(ChangeKind)), names, words), words)
+    def check(change, text):
+        for shown in checked(Advice("keeper", text, [Suggestion(text, [change])]), run).fixes:
+            assert not re.search(r"\$|`|;id", shown.change or "")
+
+    check()

@@ -14,6 +14,7 @@ from triage.asking.release import Release
 
 # No path, address, space or shell character: the log can put words in a model's mouth, and these get a copy button.
 _PLAIN = re.compile(r"(?:-(?=\d))?(?:[\w^=+.][\w^=+.,:-]*)?", re.ASCII)
+_NAME = re.compile(r"-{0,2}[A-Za-z][\w.-]*", re.ASCII)
 _CONTAINER_FLAGS = {"--shm-size": "shm_size", "--ipc": "ipc"}
 _RUNS_CODE = "trust_remote_code"
 
@@ -64,6 +65,8 @@ def named(change: Change) -> str:
 def plan_for(change: Change, release: Release) -> Plan:
     """Raises Refused."""
     name, value = _name_and_value(change)
+    if not _NAME.fullmatch(name):
+        raise Unchecked("that is no name of a flag, variable or package")
     if change.kind == "install":
         return _package(name, value, release)
     if change.kind in ("set-variable", "unset-variable"):

@@ -68,7 +68,7 @@ class Reporter:
                 delivery = Delivery()
         if delivery.diagnosis and not self.own_rules:
             diagnosis = delivery.diagnosis  # The server also knows the team's rules.
-        return Result(self.name, diagnosis, delivery.url, delivery.changes)
+        return Result(self.name, diagnosis, delivery.url, delivery.changes, opinion=delivery.opinion)
 
     def _send(self, *, wait: bool) -> Delivery:
         if self.server is None:

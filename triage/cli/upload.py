@@ -48,7 +48,7 @@ def upload(files: tuple[str, ...], wait: bool, labels: list[str], format_name: s
         if not delivery.diagnosis:
             say("this diagnosis was made on this machine.")
         diagnosis = delivery.diagnosis or parcel.diagnose_here()
-        result = Result(incident_name(files), diagnosis, delivery.url, delivery.changes)
+        result = Result(incident_name(files), diagnosis, delivery.url, delivery.changes, opinion=delivery.opinion)
         if format_name == "brief":
             result = with_brief(result, parcel.logs())
     if delivery.url and format_name not in ("text", "github"):

@@ -16,6 +16,7 @@ from triage.analysis.diagnosis import Diagnosis
 from triage.analysis.records import from_json
 from triage.cli.exits import say
 from triage.cli.remote.parcel import Parcel
+from triage.formats.opinion import Opinion
 from triage.formats.retry_after import seconds_to_wait
 from triage.formats.safety import one_line
 
@@ -56,6 +57,7 @@ class Report:
     error: str | None = None
     changes: list[Change] | None = None
     diagnosis: Diagnosis | None = None
+    opinion: Opinion | None = None
 
 
 @dataclass(frozen=True)

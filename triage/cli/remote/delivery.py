@@ -7,6 +7,7 @@ from triage.analysis.diagnosis import Diagnosis
 from triage.cli.exits import say
 from triage.cli.remote.client import Client, NotSent, Refused
 from triage.cli.remote.parcel import Parcel
+from triage.formats.opinion import Opinion
 
 
 @dataclass
@@ -15,6 +16,7 @@ class Delivery:
     diagnosis: Diagnosis | None = None  # None: the server did not give one.
     changes: list[Change] | None = None
     refused: bool = False
+    opinion: Opinion | None = None  # One that its issue already has.
 
 
 def deliver(client: Client, parcel: Parcel, *, wait: bool, progress: bool = False) -> Delivery:
@@ -31,7 +33,7 @@ def deliver(client: Client, parcel: Parcel, *, wait: bool, progress: bool = Fals
         say(f"the log was sent, but then {error}.")
         return Delivery(report.url)
     if report.diagnosis:
-        return Delivery(report.url, parcel.with_own_notes(report.diagnosis), report.changes)
+        return Delivery(report.url, parcel.with_own_notes(report.diagnosis), report.changes, opinion=report.opinion)
     if report.status == "error":
         say(f"the server could not analyse the log: {report.error}")
     else:

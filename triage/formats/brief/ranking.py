@@ -10,7 +10,7 @@ from triage.analysis.diagnosis import Diagnosis, Event
 from triage.formats.brief.excerpt import Row
 
 _WIDTH, _CAUSE_WIDTH, _STUB_WIDTH = 320, 1500, 90  # Characters of a row.
-_INNER_FRAMES, _MESSAGE_ROWS, _JUST_BEFORE, _OTHER_ERRORS, _LAST_ROWS = 6, 14, 14, 8, 4
+_INNER_FRAMES, _MESSAGE_ROWS, _JUST_BEFORE, _OTHER_ERRORS, _LAST_ROWS = 8, 14, 14, 8, 4
 _LONG_DUMP, _RARE = 600, 3
 _NUMBERS = re.compile(r"^\[\w+\] |(?<!\S)/\S{20,}/|\b(?:0x)?[0-9a-f]{6,}\b|[\d.]+|[^\w\s]|\s+")
 _VERBATIM = re.compile(r"(?:^|\s)--[a-z][\w-]+[ =]\S*\d|^(?:Current t|T)hread 0x|^(?:export )?[A-Z_]+=")
@@ -22,6 +22,7 @@ _PLUMBING = re.compile(
     r"|^\s*(?:In file included )?from \S+:\d+[,:]$|(?:nvcc|hipcc|c\+\+|gcc) .* -(?:D|I|isystem)"
     r"|^\s*warnings\.warn\(|^Extension modules: |NCCL INFO (?:Channel|Ring|Trees?) |\d%\||% Completed \|"
     r"|^(?:GPU|NIC)\d+\s+(?:X|NV\d+|SYS|NODE|PIX|PXB|PHB)\s|^\s*(?:X|SYS|NODE|PHB|PXB|PIX|NV#) += |^\s*NIC\d+: "
+    r"|^Route: /|^\s*(?:%\w+|#\w+) = [#a-z]+\."
     r"|^CUDA kernel errors might be|^For debugging consider|^Compile with `TORCH_USE"
 )
 
@@ -98,13 +99,18 @@ class _Ranking:
         for index in indexes:
             if len(kept) < most and not self._is_plumbing(index) and index not in self.dumps:
                 seen[self.wordings[index]] += 1
-                kept += [index] * (seen[self.wordings[index]] <= each)
+                is_copy = each > 1 and any(self.rows[index].text == self.rows[other].text for other in kept)
+                kept += [index] * (seen[self.wordings[index]] <= each and not is_copy)
         return kept
 
     def _raised(self, event: Event) -> Iterator[tuple[list[int], list[int]]]:
-        """For each exception of its chain: its rows, and those of its frames from the innermost out."""
+        """For each exception of its chain: its rows, and those of its frames, the most telling first."""
         for raised in event.data.get("exceptions", []):
-            lines = dict.fromkeys(frame["line"] for frame in reversed(raised["frames"]))
+            # Deep in a library, the frames that say which part of the engine called it are far from the error.
+            outwards = raised["frames"][::-1]
+            own = [frame for frame in outwards if not frame["library"]]
+            telling = [*outwards[: _INNER_FRAMES // 2], *own[: _INNER_FRAMES // 2], *outwards]
+            lines = dict.fromkeys(frame["line"] for frame in telling)
             frames = [index for line in lines for index in reversed(self.at.get((event.file, line), []))]
             rows = self.at.get((event.file, raised["line"]), [])
             yield [index for index in rows if not self.rows[index].path], self._distinct(frames, len(frames))
@@ -191,7 +197,9 @@ def other_errors(diagnosis: Diagnosis) -> list[Event]:
     errors = [event for event in diagnosis.deciding_events if event.role in ("independent", "consequence")]
     errors.sort(key=lambda event: event.data["decision"]["place"] if "decision" in event.data else len(errors) + 2)
     first: dict[str, Event] = {}
+    below = {(event.file, event.end_line + 1, event.process) for event in errors if event.kind == "error"}
     for event in errors:
-        if not event.summary.endswith(":"):  # It only announces the error below it.
+        goes_on = event.kind == "error" and (event.file, event.line, event.process) in below
+        if not goes_on and not event.summary.endswith(":"):  # That only announces the error below it.
             first.setdefault(_NUMBERS.sub("", event.summary), event)
     return list(first.values())

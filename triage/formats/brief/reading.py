@@ -18,7 +18,7 @@ def reading_lines(diagnosis: Diagnosis) -> Iterator[str]:
         yield f"  {one_line(wording.cause_text(cause), 160)}"
         yield wording.SYMPTOM_ONLY * cause.symptom_only
     else:
-        yield f"{wording.headline(diagnosis)}. {f'It ends {phase}.' if phase else ''}".strip()
+        yield f"{wording.headline(diagnosis)}. {f'Its last phase: {diagnosis.phase}.' if phase else ''}".strip()
     for event in other_errors(diagnosis)[:_OTHER_ERRORS]:
         where = event.line if cause and cause.file == event.file else f"{one_line(event.file, 60)}:{event.line}"
         times = f", {event.count} times" if event.count > 1 else ""
