@@ -1,6 +1,7 @@
 """New rules re-match from the facts, and a new parser re-analyses from the log."""
 
 import io
+import re
 import sqlite3
 from contextlib import closing
 
@@ -38,6 +39,9 @@ def group_as_an_old_parser_did(reports):
     Issue.objects.exclude(pk=issue.pk).delete()
     Issue.objects.update(count=len(reports))
     Fingerprint.objects.update(value="v1:old")
+    for analysis in Analysis.objects.all():
+        analysis.facts_json = re.sub(r'"v2:\w+"', '"v1:old"', analysis.facts_json)
+        analysis.save()
     return issue
 
 
@@ -79,6 +83,21 @@ def test_a_corrected_fingerprint_keeps_the_issues_history(project, owner, upload
     assert set(Report.objects.values_list("parser_version", "issue")) == {(PARSER_VERSION, now.pk)}
     assert not Delivery.objects.exists()
     assert upload(crash_log()).issue.state == "regressed"
+
+
+def test_a_known_crash_that_arrives_before_the_catch_up_is_no_news(project, upload):
+    issue = group_as_an_old_parser_did([upload(crash_log())])
+    Destination.objects.create(project=project, kind="slack", url="https://chat.invalid/x")
+    assert upload(crash_log()).issue == issue
+    assert not Delivery.objects.exists()
+    assert upload(unknown_crash_log()).issue != issue
+
+
+def test_an_issue_whose_logs_have_expired_still_takes_the_next_such_crash(project, upload):
+    issue = group_as_an_old_parser_did([upload(crash_log())])
+    Report.objects.update(log_deleted_at=timezone.now())
+    upgrade(project)
+    assert upload(crash_log()).issue == issue
 
 
 def test_a_better_parser_splits_an_issue_and_drops_what_was_no_failure(project, upload):

@@ -4,17 +4,20 @@ from typing import Literal
 
 from django.db.models import Count, Min
 
+from triage.analysis.incident.fingerprint import GENERATION, renew
 from triage.issues.models import Fingerprint, Issue
 from triage.reports.models import Report
 
 News = Literal["new", "regressed"]
+
+_MAX_COMPARED = 200  # The project is locked meanwhile.
 
 
 def count_in_issue(report: Report) -> News | None:
     """For a report's first diagnosis. Tells whether its issue is new or has come back."""
     if not report.fingerprint or report.issue_id:
         return None
-    issue = _issue_of_fingerprint(report)
+    issue = _issue_of_fingerprint(report) or _issue_from_before_the_upgrade(report)
     news: News | None = None
     if issue is None:
         issue, news = _new_issue(report), "new"
@@ -61,6 +64,17 @@ def recount(issue: Issue) -> None:
 
 def _issue_of_fingerprint(report: Report) -> Issue | None:
     return Issue.objects.filter(fingerprints__project=report.project_id, fingerprints__value=report.fingerprint).first()
+
+
+def _issue_from_before_the_upgrade(report: Report) -> Issue | None:
+    """Until the catch-up has renewed an issue's fingerprint, its next crash would be announced as a new one."""
+    issues = Issue.objects.filter(project=report.project_id, engine=report.engine)
+    waiting = issues.exclude(fingerprints__value__startswith=GENERATION).order_by("-last_seen")
+    for issue in waiting[:_MAX_COMPARED]:
+        facts = latest.facts if (latest := issue.reports.first()) else None
+        if facts and renew(facts) and facts.deciding_run.fingerprint == report.fingerprint:
+            return Fingerprint.objects.create(project_id=issue.project_id, issue=issue, value=report.fingerprint).issue
+    return None
 
 
 def _new_issue(report: Report) -> Issue:

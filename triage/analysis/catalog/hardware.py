@@ -1,8 +1,10 @@
 """The kind of accelerator that a run used. The patterns are in fixtures/catalog/hardware.yaml."""
 
-import re
 from collections.abc import Sequence
-from typing import Literal
+from functools import cache
+from typing import Any, Literal
+
+import re2
 
 from triage.analysis.catalog.files import catalog_data
 from triage.analysis.facts import RunFacts
@@ -25,7 +27,17 @@ def hardware_of(run: RunFacts) -> Hardware:
     }
     table: dict[str, dict[Hardware, str]] = catalog_data()["hardware"]
     for source, kinds in table.items():
-        text = "\n".join(map(str, filter(None, shown[source]))).lower()
-        if kind := next((kind for kind, pattern in kinds.items() if re.search(pattern, text, re.MULTILINE)), None):
-            return kind
+        text = "\n".join(map(str, filter(None, shown[source]))).lower().encode(errors="ignore")
+        if text and (hits := _any_kind(source).Match(text)):
+            return list(kinds)[min(hits)]
     return "cuda" if environment.driver or environment.cuda else "unknown"
+
+
+@cache
+def _any_kind(source: str) -> Any:
+    """One pass over the text for all kinds."""
+    patterns = re2.Set.SearchSet()
+    for pattern in catalog_data()["hardware"][source].values():
+        patterns.Add(f"(?m){pattern}")
+    patterns.Compile()
+    return patterns

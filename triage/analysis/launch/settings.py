@@ -19,6 +19,7 @@ class Settings:
     source: str = ""
     flags: dict[str, dict[str, Any]] = field(default_factory=dict)
     env: dict[str, dict[str, Any]] = field(default_factory=dict)
+    _usual: dict[str, Any] = field(default_factory=dict, init=False)
 
     def default(self, name: str, version: str | None = None) -> Any:
         """That of this release or, if the table does not have it, that of most releases."""
@@ -26,8 +27,10 @@ class Settings:
             return self.flags.get(name, {}).get("default")
         if self.releases.release_of(version):
             return self.releases.default(name, version)
-        had = (self.releases.at("flags", name, each) for each in reversed(self.releases.versions))
-        return Counter(facts.get("default") for facts in had if facts is not None).most_common(1)[0][0]
+        if name not in self._usual:
+            had = (self.releases.at("flags", name, each) for each in reversed(self.releases.versions))
+            self._usual[name] = Counter(one.get("default") for one in had if one is not None).most_common(1)[0][0]
+        return self._usual[name]
 
     def successor(self, name: str) -> str:
         """What to type for a flag that is gone, with `{}` for the value that it had. Empty if none is known."""

@@ -10,6 +10,7 @@ from triage.analysis.records import from_json
 from triage.analysis.rules.conditions import Fit, Scene, fit_fix
 from triage.analysis.rules.fixes import fitted
 from triage.analysis.rules.model import Remedy, When
+from triage.analysis.rules.patterns import search_catalogs
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +42,7 @@ def crashed(scene: Scene) -> Iterator[Fix]:
             refusal = (
                 feature.words and not depth and catalog_data()["advice"]["refusal"].replace("WORDS", feature.words)
             )
-            hits = (scene.searcher.search(pattern, place) for pattern in (feature.code, refusal) if pattern)
+            hits = (search_catalogs(pattern, place) for pattern in (feature.code, refusal) if pattern)
             if hit := next(filter(None, hits), None):
                 seen.add(feature.id)
                 captures = {name: text for name, text in hit.groupdict().items() if text}

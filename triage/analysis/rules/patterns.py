@@ -19,6 +19,11 @@ def compiled(pattern: str) -> "regex.Pattern[str]":
     return regex.compile(pattern)
 
 
+def search_catalogs(pattern: str, text: str) -> "regex.Match[str] | None":
+    """For the catalog's own patterns, which are tried on every frame: reading the clock costs more than they do."""
+    return compiled(pattern).search(text[:MAX_TEXT])
+
+
 class Searcher:
     """Keeps the accounts of one diagnosis, so that a slow pattern costs its time only once."""
 

@@ -9,6 +9,7 @@ from triage.analysis.diagnosis import EngineName, Fix
 from triage.analysis.records import from_json
 from triage.analysis.rules.conditions import Fit, Scene, fit_fix
 from triage.analysis.rules.model import Rule, When
+from triage.analysis.rules.patterns import search_catalogs
 
 
 @cache
@@ -20,7 +21,7 @@ def _unsuitable() -> list[tuple[str, When, str | None]]:
 def suited(advice: str, scene: Scene) -> str | None:
     """None if it is of no use here. Raises TimeoutError."""
     for says, when, instead in _unsuitable():
-        if (hit := scene.searcher.search(says, advice)) and fit_fix(when, Fit(scene, scene.engine)):
+        if (hit := search_catalogs(says, advice)) and fit_fix(when, Fit(scene, scene.engine)):
             if instead is None:
                 return None
             advice = advice.replace(hit.group(), instead)
