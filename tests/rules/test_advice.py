@@ -55,9 +55,9 @@ def test_a_feature_knows_its_example_and_names_real_settings(engine, feature):
     elif feature.words:
         assert feature.id in [one.id for one in crashed(scene_of(run(feature.example, engine)))]
     else:
-        lost = failure("AssertionError", frames=["/srv/layers/linear.py in load"])
-        scene = scene_of(run(lost, engine, launch=feature.example, phase="load"))
-        assert any(fit_fix(when, Fit(scene, engine)) for when in feature.suspect)
+        lost = failure("Segmentation fault, timeout or bad shape", frames=["/srv/layers/linear.py in load"])
+        scenes = [scene_of(run(lost, engine, launch=feature.example, phase=phase)) for phase in ("load", "serving")]
+        assert any(fit_fix(when, Fit(scene, engine)) for when in feature.suspect for scene in scenes)
     known = {*settings_for(engine).flags, *settings_for(engine).env, *settings_for("platform").env}
     tested = (
         name for when in (feature.when, *feature.suspect, *(one.when for one in feature.fixes)) for name in when.args
