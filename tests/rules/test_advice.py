@@ -110,6 +110,12 @@ def test_a_feature_that_the_launch_does_not_use_is_not_blamed():
     )
 
 
+def test_a_lack_of_memory_is_not_blamed_on_what_saves_memory():
+    frame = "sglang/srt/layers/quantization/kv_cache.py in create_weights"
+    diagnosis = crash("RuntimeError: the GPU is out of memory", frame, before=f"{SGLANG} --kv-cache-dtype fp8_e4m3")
+    assert "--kv-cache-dtype" not in advice(diagnosis)
+
+
 def test_a_kernels_assertion_takes_the_frames_of_the_error_that_follows():
     before = f"{SGLANG}\n/src/Orca.cu:94: operator(): block: [1,0,0], thread: [2,0,0] Assertion `fin < 3` failed."
     frames = SCHEDULER, "sglang/srt/layers/moe/fins.py in apply", "deep_gemm/dispatch.py in fp8_gemm_nt"

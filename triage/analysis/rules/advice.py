@@ -20,8 +20,10 @@ def advised(rule: Rule, fixes: list[Fix], scene: Scene) -> list[Fix]:
     """A specific rule keeps its order, and gains only a way around the feature that failed."""
     with suppress(TimeoutError):
         if rule.confidence == "high":
-            gains = rule.category in catalog_data()["advice"]["of_a_feature"] and len(fixes) < _READ
-            return _distinct([*fixes, *crashed(scene)])[: len(fixes) + 1] if gains else fixes
+            if rule.category not in catalog_data()["advice"]["of_a_feature"]:
+                return fixes
+            kept = fixes[: _READ - 1] + [fix for fix in fixes[_READ - 1 : _READ] if fix.status != "untested"]
+            return _distinct([*_distinct([*kept, *crashed(scene)])[: min(len(kept) + 1, _READ)], *fixes])
         last = {remedy.id for remedy in rule.fixes if remedy.last}
         proven = {remedy.id for remedy in rule.fixes if remedy.status != "untested"} - last
         proven |= {remedy.id for _, remedy in scene.lacks}

@@ -59,7 +59,9 @@ def suspected(scene: Scene) -> Iterator[Fix]:
 
 def _fixes(feature: Feature, fit: Fit, reason: str) -> Iterator[Fix]:
     """Only the first that fits: the others are for other releases and hardware."""
-    if blamed := fit_fix(feature.when, fit):
+    failure = fit.scene.failure
+    is_blameless = failure and failure.cause.category in catalog_data()["advice"]["blameless"]
+    if (feature.when.category or not is_blameless) and (blamed := fit_fix(feature.when, fit)):
         lead = catalog_data()["advice"]["leads"][reason].replace("NAME", feature.name)
         for fix in fitted([replace(one, text=f"{lead} {one.text}") for one in feature.fixes], blamed)[:1]:
             yield replace(fix, id=feature.id)
