@@ -89,7 +89,7 @@ class Cleaner:
         yield from map(self._finished, files)
 
     def _finished(self, file: _Searched) -> LogFile:
-        name = self.redact(file.name)
+        name = self.redact(file.name) if self._known else file.name
         unique = next(one for one in chain([name], (f"{name} ({copy})" for copy in count(2))) if one not in self._names)
         self._names[unique] = len(self._names)
 

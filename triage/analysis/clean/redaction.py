@@ -1,7 +1,7 @@
 """Replaces secrets in a stream or a string."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
+from itertools import chain, pairwise
 
 from triage.analysis.clean.allowance import Allowance
 from triage.analysis.clean.chunks import Chunks, cut_before
@@ -42,11 +42,11 @@ def learning(known: Known, check: Callable[[], None]) -> Finder:
 def redact_chunks(chunks: Chunks, find: Finder, record: Callable[[str, int], None], allowance: Allowance) -> Chunks:
     """`record` is told the kind and the line of each secret. No line end is added or removed."""
     held, line = b"", 1
-    for chunk in chain(chunks, [None]):
-        held += chunk or b""
-        if len(held) <= (0 if chunk is None else 4 * _AHEAD_BYTES):
+    for chunk, following in pairwise(chain(filter(None, chunks), [b""])):
+        held += chunk
+        if following and len(held) <= 4 * _AHEAD_BYTES:
             continue
-        cut = len(held) if chunk is None else cut_before(held, len(held) - _AHEAD_BYTES)
+        cut = cut_before(held, len(held) - _AHEAD_BYTES) if following else len(held)
         with allowance.spent_on(cut):
             secrets = _merged(find(held, cut + _BEHIND_BYTES))
         _report(held, secrets, line, record)
@@ -54,7 +54,7 @@ def redact_chunks(chunks: Chunks, find: Finder, record: Callable[[str, int], Non
         cut += sum(len(MARKER) - (secret.end - secret.start) for secret in secrets if secret.end <= cut)
         held = _replace(held, secrets)
         done, held = held[:cut], held[cut:]
-        line += 0 if chunk is None else count_line_ends(done)
+        line += count_line_ends(done) if following else 0
         yield done
 
 
