@@ -178,4 +178,5 @@ def test_without_a_specific_rule_the_error_is_the_headline_and_no_bug_is_claimed
     diagnosis = crash("KeyError: 37", SCHEDULER)
     assert (headline(diagnosis), diagnosis.action) == ("KeyError: 37", "investigate")
     assert unquote_plus(diagnosis.next_steps[0]).endswith("is:issue KeyError run_batch")
+    assert headline(crash(f"{ILLEGAL}\nCUDA kernel errors might be asynchronously reported", SCHEDULER)) == ILLEGAL
     assert crash("RuntimeError: The orca sank. This is an internal error", SCHEDULER).action == "report-upstream"

@@ -32,6 +32,7 @@ WHY_TITLE = "Why"
 NO_CANDIDATES = "The log has no error that could be a cause."
 CHANGES_TITLE = "Changed since it last worked"
 MAX_RELATED_EVENTS = 6
+_SENTENCE_CHARS = 60
 
 
 def explaining_match(diagnosis: Diagnosis) -> Match | None:
@@ -60,7 +61,9 @@ def headline(diagnosis: Diagnosis) -> str:
     if match := specific_match(diagnosis):
         return one_line(match.title)
     if diagnosis.root_cause:
-        return one_line(cause_text(diagnosis.root_cause), 100)
+        text = cause_text(diagnosis.root_cause)
+        first_line = text.partition("\n")[0]  # Below a whole sentence there are mostly tips.
+        return one_line(first_line if len(first_line) > _SENTENCE_CHARS else text, 100)
     if diagnosis.outcome == "healthy":
         return "The server started, and the log shows no failure"
     return "The log shows no failure, and no sign that a server became ready"
