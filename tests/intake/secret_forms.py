@@ -175,6 +175,9 @@ redis-server --requirepass @@
 ['llama-server', '-hft', '@@']
 + mysql -u root -p@@ db
 + sshpass -p @@ ssh node
++ poetry config http-basic.mirror builder @@
+export ROUTER_TKN=@@
+channel: https://conda.example.org/t/@@/main/noarch
 + twine upload -u __token__ -p @@ dist/a.whl
 + mc alias set s3 http://minio:9000 minio @@
 + htpasswd -bc users ci @@
