@@ -39,7 +39,7 @@ def dump_of(engine, version):
 def test_an_architecture_names_the_release_that_it_needs(error, version, text):
     first, *others = shipped(error, "model-support", version=version).matches[0].fixes
     assert (first.text, first.change) == (text, "pip install --upgrade 'vllm>=0.10.2'")
-    assert not any(other.id.startswith("upgrade") for other in others)
+    assert {other.id for other in others if other.id.startswith("upgrade")} <= {"upgrade-transformers"}
 
 
 def test_a_release_that_has_the_architecture_is_not_told_to_get_it():

@@ -29,7 +29,7 @@ def hardware_of(run: RunFacts) -> Hardware:
     for source, kinds in table.items():
         text = "\n".join(map(str, filter(None, shown[source]))).lower().encode(errors="ignore")
         if text and (hits := _any_kind(source).Match(text)):
-            return list(kinds)[min(hits)]
+            return list(kinds)[int(min(hits))]
     return "cuda" if environment.driver or environment.cuda else "unknown"
 
 

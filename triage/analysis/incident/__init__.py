@@ -107,8 +107,6 @@ def _failure(root: Finding, verdict: Verdict, timeline: Timeline) -> Failure:
         cause.message = "\n".join([cause.message, *waits])
     elif root.meaning is Meaning.CLUE and verdict.explained:  # Alone, it would read like a mere warning.
         cause.message += f"\n{verdict.explained[0].text[:_EXPLAINED_CHARS]}"
-    elif root.error and root.meaning is Meaning.CAUSE and not cause.message:
-        cause.message = root.error.statement
     if cause.category == "engine-bug" and is_script(root):
         cause.category = "unknown"
     if timeline.blamed_rank in cause.ranks:

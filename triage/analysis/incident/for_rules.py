@@ -19,9 +19,10 @@ def _error_of(finding: Finding) -> Error:
 
 def to_failure(finding: Finding, symptom_only: bool, explained: list[Finding]) -> Failure:
     error = _error_of(finding)
+    statement = error.statement if finding.meaning is Meaning.CAUSE else ""
     cause = RootCause(
         type=error.type,
-        message=shortened(error, _MESSAGE_CHARS),
+        message=shortened(error, _MESSAGE_CHARS) or statement,
         category=finding.category,
         symptom_only=symptom_only,
         process=next(iter(finding.tally.processes), None),
@@ -35,7 +36,7 @@ def to_failure(finding: Finding, symptom_only: bool, explained: list[Finding]) -
     frames = next((one.frames for one in (finding, *reversed(explained)) if one.frames), [])
     return Failure(
         cause=cause,
-        text=" ".join(error.titled(shortened(error, _RULE_CHARS)).split())[:_RULE_CHARS],
+        text=" ".join(error.titled(shortened(error, _RULE_CHARS) or statement).split())[:_RULE_CHARS],
         frames=[f"{frame.path} in {frame.function}" for frame in frames],
         evidence=list(dict.fromkeys(evidence)),
         stable_text=stable_text(finding),

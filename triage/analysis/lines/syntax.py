@@ -47,7 +47,7 @@ _SUGGESTS_ERROR = re.compile(
     rf"|.{{1,200}}: (?i:{'|'.join(_ERRNO)})$"
 )
 _ERROR_WORD = re.compile(r"\b(?:[Ff]ailed|[Ee]rror|[Ee]xception|ERROR|FAILED|[Ff]atal|denied)\b")
-_HAS_A_WORD = re.compile(r"[^\W\d_]{2}")
+_IS_NO_ROW = re.compile(r"(?!\d+(?:, \d|\]\)))(?s:.*?)[^\W\d_]{2}")  # Of an array in a dump.
 _PROSE = re.compile(r"\b(?:I|[Ww]e|[Mm]y|following|below)\b|[:?]$|^#")
 _PYTHON_WARNING = re.compile(r"\S+:\d+: \w*Warning: |[Ww]arning: ")
 
@@ -136,7 +136,7 @@ class Syntax:
     def unsigned_meaning(self, level: str | None, *, has_prefix: bool) -> Meaning | None:
         """For a line that no sign knows."""
         if level in LOUD_LEVELS:
-            return Meaning.LOGGED if _HAS_A_WORD.search(self.text) else None  # Else a row of a dump.
+            return Meaning.LOGGED if _IS_NO_ROW.match(self.text) else None
         if level == "WARNING" or ("arning: " in self.text and _PYTHON_WARNING.match(self.text)):
             return Meaning.WARNING
         return None if level else self._meaning_of_words[has_prefix]
