@@ -22,13 +22,13 @@ _ERRNO = (
 # Every line that this module takes for more than routine has one of these, or the anchor of a sign.
 ANCHORS = (
     TRACEBACK, *CHAINED, *_ENDINGS, *(words[1:] for words in _ERRNO), "File ", "│", "rror", "xception", "timeout",
-    ".exc.", "arning", "atal", "ailed", "FAILED", "denied", "annot ", "nable to ", "ould not ",
+    ".exc.", ".Invalid", "arning", "atal", "ailed", "FAILED", "denied", "annot ", "nable to ", "ould not ",
     "WARN", "ERR", "FATAL", "CRITICAL", "[W", "[E", "[F", " W ", " E ", " F ", "W0000 ", "E0000 ", "F0000 ", "warn",
 )  # fmt: skip
 
 _TYPE = (
     rf"(?:[A-Za-z_]\w*\.)*(?:[A-Z_]\w*(?:{'|'.join(_ENDINGS)}|ExceptionGroup|Error_\w+)|Exception|ExceptionGroup)"
-    rf"|(?:[a-z_]\w*\.)+(?:{'|'.join(_ENDINGS)}|\w*[Ee]rror|timeout|(?:errors?|exceptions?|exc)\.[A-Z]\w*)"
+    rf"|(?:[a-z_]\w*\.)+(?:{'|'.join(_ENDINGS)}|\w*[Ee]rror|timeout|Invalid[A-Z]\w*|(?:errors?|exceptions?|exc)\.[A-Z]\w*)"
 )
 _EXCEPTION = re.compile(
     rf"(?=[\w.]++(?:[:(]|$))(?P<type>{_TYPE})(?:\(\w+\))?(?:: ?(?P<message>.*)|$|(?P<shown>\([\"'].*))"
