@@ -23,7 +23,8 @@ def openapi():
 def diagnosis():
     schema = TypeAdapter(Diagnosis).json_schema()
     for record in (schema, *schema["$defs"].values()):  # A field with a default is written out too.
-        record["required"] = list(record["properties"])
+        if record["title"] != "EventData":  # Its keys depend on the event's kind.
+            record["required"] = list(record["properties"])
     return schema
 
 
