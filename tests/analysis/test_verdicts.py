@@ -13,6 +13,7 @@ SIGQUIT = "[2026-01-05 09:02:04] Received sigquit from a child process. It usual
 KILLED = "....../opt/run.sh: line 8:    53 Killed                  python3 -m sglang.launch_server > server.log"
 TRANSFER = "[2026-01-05 09:01:00 TP0] Decode transfer failed for request rank=0 with exception KVTransferError: lost"
 BAR = "Processed prompts:  {}%|█████     | 2/4 [00:01<00:01,  1.90it/s]".format
+LEAK = "UserWarning: resource_tracker: There appear to be 8 leaked semaphore objects to clean up at shutdown"
 STOP = "INFO 03-02 08:10:00 [launcher.py:79] Shutting down FastAPI HTTP server."
 PROBE = "Warning  Unhealthy  6m (x12 over 8m)  kubelet  Startup probe failed: connection refused"
 STACK = 'Thread 412 (idle): "MainThread"\n    all_reduce (torch/distributed/c10d.py:41)\n    step (scheduler.py:7)'
@@ -46,6 +47,9 @@ OUTCOMES = {
     "a dump of stacks, and then answers": ("healthy", SGLANG_READY, STACK, SERVED),
     "a redrawn bar": ("failed", VLLM_START, BAR(25), traceback("KeyError: 'sinks'"), BAR(50)),
     "a full bar": ("healthy", VLLM_START, BAR(0), BAR(100)),
+    "a process that ends within its batch": ("failed", VLLM_START, BAR(25), LEAK),
+    "a process that ends after its batch": ("healthy", VLLM_START, BAR(25), BAR(100), LEAK),
+    "a benchmark's result alone": ("healthy", "Successful requests:                     200"),
     "a soft watchdog": ("healthy", SGLANG_READY, STACK, SOFT),
     "a ready pod after a slow start": ("inconclusive", "    Ready:          True", PROBE),
     "a pod that never ran": ("failed", "    State:   Waiting", "      Reason:   CreateContainerConfigError"),
@@ -69,6 +73,13 @@ def test_the_outcome(name):
 
 
 CAUSES = {
+    "a row of a dumped array": (
+        "RPC call",
+        "ERROR 03-02 08:09:00 [dump_input.py:79]        21, 22]), group_sizes=[630], block_indices=null), Spec(",
+        "ERROR 03-02 08:09:00 [core.py:710] TimeoutError: RPC call to sample_tokens timed out.",
+    ),
+    "a class in lower case": ("NIXL_ERR", in_engine("nixl._bindings.nixlBackendError: NIXL_ERR_BACKEND")),
+    "an exception behind a stray word": ("No such device", in_engine("zmq error ZMQError: No such device")),
     "a log printed after the shell's Killed": (
         "'cache' is not",
         KILLED,

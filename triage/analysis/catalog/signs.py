@@ -38,6 +38,8 @@ class Sign:
     relayed: bool = False  # A child got the signal, perhaps from its own parent's clean-up.
     by_owner: bool = False  # A stop that is no failure even before the server is ready.
     brief: bool = False  # What it announces takes moments, so a log that ends with it shows a hang.
+    unfinished: bool = False  # Work that has an end is under way.
+    at_exit: bool = False  # Printed only once the process has ended.
     blames: bool = False  # The group `subject` is the rank that failed first.
     shared: bool = False  # Other programs print it too, so it does not identify the engine.
     loud: bool = False  # Counts only on a line that has no level or an error's level.

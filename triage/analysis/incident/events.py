@@ -24,6 +24,7 @@ _FACT_REASONS: dict[Meaning, tuple[EventKind, str]] = {
     Meaning.READY: ("phase", "The server is ready."),
     Meaning.HTTP_UP: ("phase", "The port is open, but the model is not ready yet."),
     Meaning.SERVED: ("phase", "The server answers requests."),
+    Meaning.ALIVE: ("phase", "The work goes on."),
     Meaning.FAILED: ("error", "The server answers with an error of its own."),
     Meaning.SETTING: ("backend", "What the engine chose."),
     Meaning.FALLBACK: ("backend", "The engine departs from its usual choice, for the reason that the line gives."),

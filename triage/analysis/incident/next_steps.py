@@ -44,6 +44,8 @@ def next_steps(verdict: Verdict, phase: Phase | None, profile: Profile, findings
         return ["The traceback is cut off before its exception. Send its last lines, which hold the error."]
     if root.meaning is Meaning.KILL:
         return [f"The process was killed with SIGKILL, and the log does not say by whom. {_KERNEL_LOG}"]
+    if root.meaning is Meaning.ALIVE:
+        return [f"The process ended before its batch did, with no error, so it was probably killed. {_KERNEL_LOG}"]
     if root.meaning is Meaning.CRASH:
         return [
             "The process crashed in native code. Rerun with `PYTHONFAULTHANDLER=1` to see where.",

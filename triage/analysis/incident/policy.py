@@ -210,6 +210,15 @@ def hangs(run: Timeline) -> Finding | None:
     return last if last and last.sign and last.sign.brief and not (run.stop or run.was_up) else None
 
 
+@ENDINGS.step("The process ended in the middle of this batch.")
+def cut_short(run: Timeline) -> Finding | None:
+    batch = run.last(Meaning.ALIVE)
+    if run.stop or not (batch and batch.sign and batch.sign.unfinished) or run.served > batch.last_order:
+        return None
+    ends = (one for one in run.all(Meaning.HARMLESS) if one.sign and one.sign.at_exit)
+    return batch if any(one.last_order > batch.last_order for one in ends) else None
+
+
 class Says(IntEnum):
     """How much an error says about why, from most to least."""
 
