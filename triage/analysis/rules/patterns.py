@@ -1,8 +1,10 @@
 """Runs rules' patterns: compiled on first use, on capped text, against a clock."""
 
 import time
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
+
+from triage.analysis.catalog.anchors import anchors_of
 
 if TYPE_CHECKING:
     import regex
@@ -21,7 +23,14 @@ def compiled(pattern: str) -> "regex.Pattern[str]":
 
 def search_catalogs(pattern: str, text: str) -> "regex.Match[str] | None":
     """For the catalog's own patterns, which are tried on every frame: reading the clock costs more than they do."""
-    return compiled(pattern).search(text[:MAX_TEXT])
+    text = text[:MAX_TEXT]
+    return compiled(pattern).search(text) if any(map(text.lower().__contains__, _anchors(pattern))) else None
+
+
+@cache
+def _anchors(pattern: str) -> list[str]:
+    """Most patterns are never needed, and compiling them all would be a third of a small log's time."""
+    return [anchor.lower() for anchor in anchors_of(pattern)]
 
 
 class Searcher:
