@@ -176,7 +176,7 @@ raise ValueError("the last words")
         read_until(process.stderr, "pause")
         sizes.append(psutil.Process(process.pid).memory_info().rss)
         print(file=process.stdin, flush=True)
-    assert sizes[1] - sizes[0] < 16 << 20
+    assert sizes[1] - sizes[0] < 40 << 20  # A quarter of what passed; with "\r" it varies between 3 and 18 MB.
     assert "| ValueError: the last words" in process.communicate(timeout=120)[1]
 
 
