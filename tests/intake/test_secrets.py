@@ -78,10 +78,11 @@ def test_a_value_that_a_person_chose_goes(form, value):
     assert clean(form.replace("@@", value)) == form.replace("@@", "[redacted]")
 
 
-@pytest.mark.parametrize("margin", ["", "| "])
-@pytest.mark.parametrize("gap", [0, 4, 12])
-def test_an_announced_secret_goes_after_any_number_of_blank_lines(margin, gap):
-    lines = ["Copy the password below to sign in.", *[""] * gap, "@@", "done now"]
+@pytest.mark.parametrize("margin", ["", "| ", "2026-01-02 03:04:05,678 ", "INFO 01-02 03:04:05 [setup.py:12] "])
+@pytest.mark.parametrize("spacer", ["", "-" * 70])
+@pytest.mark.parametrize("gap", [0, 4, 100])
+def test_an_announced_secret_goes_after_blank_lines_and_rulers(margin, spacer, gap):
+    lines = ["Copy the password below to sign in.", *[spacer] * gap, "@@", "done now"]
     text, values = filled("".join(f"{margin}{line}\n" for line in lines), random.Random(1))
     assert values
     assert not leaked(values, clean(text))

@@ -100,7 +100,7 @@ def _places(data: bytes, limit: int, signs: str, check: Callable[[], None]) -> I
         check()
         start, end = found.span()
         first, last = name_around(data, start)
-        position, sign = max(start + 3, end - 200), data[start : min(end, start + 4096)]
+        position, sign = max(start + 3, end - 200), data[start : min(end, start + _LONGEST_REGION)]
         if signs != _ANY_SIGN and SECRETS.SEAM_SIGN.search(sign):
             yield None
             return
