@@ -130,3 +130,16 @@ def test_no_line_that_tells_something_lacks_an_anchor():
     quiet = [line for line in lines if not has_anchor(line.translate(TO_SHAPE))]
     assert len(quiet) > 50
     assert [line for line in quiet if judge([line])[0].code > Worth.PLAIN] == []
+
+
+def test_a_log_reads_the_same_whatever_was_read_before():
+    note = "the cache folder is on a slow disk"  # In no other test, so its shape is new at first.
+    bars = "".join(f"Loading safetensors checkpoint shards: {done}0% Completed | {done}/9\n" for done in range(1, 9))
+    text = f"UserWarning: slow\nERROR: lock is stale\n{note}\nWARNING: going on\n{note}\n{bars}"
+    assert diagnosis_of(text) == diagnosis_of(text)
+
+
+def test_a_progress_bar_and_the_record_on_its_line_are_counted_apart():
+    bar = "\rLoading safetensors checkpoint shards:  50% Completed | 2/4 [00:03<00:03,  1.52s/it]"
+    events = diagnosis_of("\n".join([VLLM_START, *[bar + SERVED] * 6, *[SERVED] * 5, bar + SERVED])).events
+    assert {event.data.get("phase"): event.count for event in events if event.count > 1} == {"load": 7, "serving": 12}

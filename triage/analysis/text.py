@@ -30,6 +30,13 @@ class Line(Struct):
     logger: str | None = None  # From a JSON record: `target` or `name`.
 
 
+class Unread(Struct):
+    """Repeats that were passed over."""
+
+    count: int = 0
+    by_process: dict[bytes, bytes] = {}  # A line of each that printed one.
+
+
 def count_line_ends(data: bytes) -> int:
     """Several times as fast as `count` on a chunk, since `replace` jumps from one to the next."""
     return len(data) - len(data.replace(b"\n", b""))

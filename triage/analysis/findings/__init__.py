@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 
+from msgspec.structs import replace
+
 from triage.analysis.facts import Launch
 from triage.analysis.findings.extractor import Extractor
 from triage.analysis.findings.finding import Finding
@@ -15,7 +17,7 @@ from triage.analysis.lines.order import oldest_first
 from triage.analysis.lines.prefixes import PrefixReader, Record
 from triage.analysis.lines.reflow import split_glued
 from triage.analysis.lines.repeats import Repeats
-from triage.analysis.lines.sift import Chosen, Sift
+from triage.analysis.lines.sift import Chosen, Sift, Unreads
 from triage.analysis.text import LogFile
 
 
@@ -30,7 +32,7 @@ class Reading:
 
     def findings(self) -> Iterator[Finding]:
         chosen = self._repeats.lines(self._sift.lines(self._batcher.batches(self._file)))
-        records, self._repeats.may_pass_runs = oldest_first(_records(chosen))
+        records, self._repeats.may_pass_runs = oldest_first(_records(chosen, self._sift.unread))
         return self._extractor.findings(self._launch_lines.watch(records))
 
     @property
@@ -52,12 +54,15 @@ class Reading:
             yield f"Of very long lines in {self.name}, only parts were analysed: {limit}."
 
 
-def _records(sheets: Iterable[list[Chosen]]) -> Iterator[Record]:
+def _records(sheets: Iterable[list[Chosen]], unread: Unreads) -> Iterator[Record]:
     peeler, reader = Peeler(), PrefixReader()
     for number, line, _, verdict in chain.from_iterable(sheets):
         text = line[:-1].decode("utf-8", "ignore")
         if peeler.is_idle and verdict.text_at is not None:
-            yield reader.read_plain(number, text, verdict.text_at, verdict.stamp, verdict.worth)
+            records = [reader.read_plain(number, text, verdict.text_at, verdict.stamp, verdict.worth)]
         else:
-            yield from map(reader.read, split_glued(peeler.take(number, text)))
+            records = [*map(reader.read, split_glued(peeler.take(number, text)))]
+        if unread and (repeats := unread.pop((number, line), None)):
+            records = [replace(record, unread=repeats) if record.number == number else record for record in records]
+        yield from records
     yield from map(reader.read, split_glued(peeler.rest()))

@@ -247,7 +247,7 @@ class Extractor:
         if self._own_process and not record.process:
             record = replace(record, process=self._own_process[0], rank=self._own_process[1])
         tally = _tally(record, order := self.position, time)
-        if unread := self._sift.unread.get(record.number):
+        if unread := record.unread:
             for name, line in unread.by_process.items():
                 if name not in self._processes:
                     self._processes[name] = read_alone(line[:-1]).records[:1]

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from triage.analysis.catalog import PROFILES, engine_of_logger, profile_of
 from triage.analysis.diagnosis import EngineName
 from triage.analysis.tables import LINES, any_of, compile_any
-from triage.analysis.text import Line
+from triage.analysis.text import Line, Unread
 
 
 class Record(Struct):
@@ -26,6 +26,7 @@ class Record(Struct):
     engine: EngineName | None = None  # By its format.
     carried: str | None = None  # The stamp that a runtime or a collector gave it.
     named_engine: EngineName | None = None  # By the name of its container, unit or process: weaker.
+    unread: Unread | None = None  # The repeats that it stands for.
 
     @property
     def stands_alone(self) -> bool:

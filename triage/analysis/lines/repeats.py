@@ -6,8 +6,9 @@ from itertools import pairwise
 
 from msgspec import Struct
 
-from triage.analysis.lines.sift import Chosen, Unread
+from triage.analysis.lines.sift import Chosen, Unreads
 from triage.analysis.lines.worth import Part, Verdict, Worth
+from triage.analysis.text import Unread
 
 MAX_RUNS = 100  # That a diagnosis lists.
 _LONG_RECORD = 20  # Lines. Further on in a record without an exception, such as a dump, only telling words are read.
@@ -28,7 +29,7 @@ class _Passage(Struct):
 class Repeats:
     """Reads one file."""
 
-    def __init__(self, unread: dict[int, Unread]) -> None:
+    def __init__(self, unread: Unreads) -> None:
         self.may_pass_runs = False  # Not until it is known that the newest comes last.
         self.runs_passed = 0
         self._unread = unread
@@ -109,10 +110,10 @@ class Repeats:
         names = {line[verdict.who]: line for _, line, _, verdict in passed.outline if verdict.who.stop}
         for earlier, later in zip(passed.outline, kept.outline, strict=True):
             if later[3].part > Part.GOES_ON:
-                unread, own = self._unread.pop(earlier[0], None) or Unread(), self._unread.get(later[0])
+                unread, own = self._unread.pop(earlier[:2], None) or Unread(), self._unread.get(later[:2])
                 unread.count += 1 + (own.count if own else 0)
                 unread.by_process |= names
-                self._unread[later[0]] = unread
+                self._unread[later[:2]] = unread
 
 
 def _restarts(sheet: list[Chosen], starts: set[Hashable]) -> Iterator[int]:

@@ -4,10 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 from io import BytesIO
-from itertools import compress, count, repeat
-from typing import Any
-
-from msgspec import Struct
+from itertools import chain, repeat, starmap
 
 from triage.analysis.lines.reflow import unwrapped, wrap_width
 from triage.analysis.lines.worth import (
@@ -23,7 +20,7 @@ from triage.analysis.lines.worth import (
     judge_quiet,
 )
 from triage.analysis.tables import compile_any
-from triage.analysis.text import Batch
+from triage.analysis.text import Batch, Unread
 
 # How many plain lines before and after a line may belong to it. After it, only a stack's lines count as one.
 _LOOSE = 10
@@ -49,13 +46,7 @@ _TELLING = re.compile(b"[%c-\xff]+(?:(?<!%c)%c{1,2}[%c-\xff]+)*" % (Worth.FACT, 
 _MAY_BE_PLAIN = re.compile(b"[%s]" % re.escape(bytes([Worth.QUIET, Worth.PLAIN, *BEATS[1::2]])))
 
 Chosen = tuple[int, bytes, bytes, Verdict]  # Its number, the line with its end, its shape.
-
-
-class Unread(Struct):
-    """Repeats that were passed over."""
-
-    count: int = 0
-    by_process: dict[bytes, bytes] = {}  # A line of each that printed one.
+Unreads = dict[tuple[int, bytes], Unread]  # By the line that stands for them. Its number alone may be shared.
 
 
 class _Shapes:
@@ -109,6 +100,12 @@ def _reach(codes: frozenset[int]) -> tuple[int, int]:
     return max(_REACH[code][0] for code in codes), max(_REACH[code][1] for code in codes)
 
 
+def _places_of(code: int, codes: bytes | bytearray) -> Iterator[int]:
+    return chain.from_iterable(
+        starmap(range, map(re.Match.span, re.finditer(b"\\x%02x\\x%02x*" % (code, code), codes)))
+    )
+
+
 class _Sheet:
     """One batch, with a code for each line."""
 
@@ -119,28 +116,26 @@ class _Sheet:
         self.chosen = bytearray(len(self.lines))  # 1 for each chosen line.
         self.codes = codes = bytearray(map(self._known.codes.get, self.shapes, repeat(Worth.UNJUDGED)))
         lines, shapes, verdicts = self.lines, self.shapes, self._known.verdicts
-        places = self._places_of(Worth.UNJUDGED)
+        places = [*_places_of(Worth.UNJUDGED, codes)]
         new = {shapes[index]: lines[index] for index in reversed(places)}
         firsts = self._known.learn({shape: line[:-1] for shape, line in new.items() if not is_logged_prompt(line[:-1])})
         for index in places:
             if firsts:
                 shapes[index] = firsts.get(shapes[index], shapes[index])
-            codes[index] = verdicts.get(shapes[index], ROUTINE).code
-        for index in self._places_of(Worth.BY_NUMBER):
+            codes[index] = self._known.codes.get(shapes[index], Worth.ROUTINE)
+        for index in _places_of(Worth.BY_NUMBER, bytes(codes)):
             if (verdict := verdicts[shapes[index]]).by_number is not None:
                 codes[index] = verdict.by_number[lines[index][verdict.number]]
-
-    def _places_of(self, code: int) -> list[int]:
-        mask = self.codes.translate((bytes(code) + b"\1").ljust(256, b"\0")) if code in self.codes else b""
-        return [*compress(count(), mask)]
 
     def choose(self, start: int, end: int) -> None:
         self.chosen[start:end] = b"\1" * (end - start)
 
     def verdict(self, index: int) -> Verdict:
-        shape = self.shapes[index]
-        verdict = self._known.verdicts.get(shape, ROUTINE)
-        return self._known.keep(shape, judge_quiet(self.lines[index][:-1])) if verdict is QUIET else verdict
+        """A quiet line that proves plain keeps its code, or what is chosen would depend on what was read before."""
+        if (verdict := self._known.verdicts.get(shape := self.shapes[index], ROUTINE)) is QUIET:
+            verdict = self._known.verdicts[shape] = judge_quiet(self.lines[index][:-1])
+            self._known.codes[shape] = Worth.ROUTINE if verdict.code == Worth.ROUTINE else Worth.QUIET
+        return verdict
 
     def choose_if_plain(self, index: int) -> Verdict | None:
         verdict = self.verdict(index)
@@ -155,17 +150,16 @@ class _Sheet:
         return (b"0:00:00" in shape or b'{"' in shape) and self.verdict(index).is_stamped
 
     def chosen_lines(self) -> list[Chosen]:
-        shapes = [*compress(self.shapes, self.chosen)]
-        verdicts: Iterator[Any] = map(self._known.verdicts.get, shapes, repeat(ROUTINE))
-        numbers, lines = compress(self.numbers, self.chosen), compress(self.lines, self.chosen)
-        return [*zip(numbers, lines, shapes, verdicts, strict=True)]
+        numbers, lines, shapes, verdict_on = self.numbers, self.lines, self.shapes, self._known.verdicts.get
+        places = _places_of(1, self.chosen)
+        return [(numbers[at], lines[at], shapes[at], verdict_on(shapes[at], ROUTINE)) for at in places]
 
 
 class Sift:
     """Reads one file. A place below 0 lies in the sheet before."""
 
     def __init__(self) -> None:
-        self.unread: dict[int, Unread] = {}  # By the number of the line that stands for them.
+        self.unread: Unreads = {}
         self._earlier = self._sheet = _Sheet(Batch(b"", []))  # A sheet waits for the next, whose first lines look back.
         self._gap = self._launch = 0  # Where the last telling lines end, and where the last launch began.
         self._plain_wanted = 0
@@ -222,7 +216,7 @@ class Sift:
                 last = start + gap.rindex(code)
                 sheet.chosen[start + gap.index(code)] = sheet.chosen[last] = 1
                 if (beats := gap.count(code)) > 2:
-                    self.unread[sheet.numbers[last]] = Unread(beats - 2)
+                    self.unread[sheet.numbers[last], sheet.lines[last]] = Unread(beats - 2)
 
     def _spans(self, start: int, end: int) -> Iterator[tuple[_Sheet, int, int]]:
         """The later one first."""
