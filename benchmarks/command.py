@@ -66,9 +66,14 @@ def real_logs(bench: Workbench, folder: Path) -> None:
     logs = sorted(path for path in folder.rglob("*") if path.suffix in (".log", ".out", ".err"))
     size = sum(log.stat().st_size for log in logs)
     table(f"{len(logs)} real logs, {size / MB:.1f} MB", *_PEER_COLUMNS)
-    ours = bench.run(*ANALYZE, "--each", "--format", "json", *logs).seconds
-    _against_peers("All", size, ours, sum(_drain(bench, log) for log in logs), _ripgrep(bench, *logs))
-    print(f"\n{ours:.1f} s in all.")
+    ours, drain, ripgrep = medians(
+        3,
+        lambda: bench.run(*ANALYZE, "--each", "--format", "json", *logs).seconds,
+        lambda: sum(_drain(bench, log) for log in logs),
+        partial(_ripgrep, bench, *logs),
+    )
+    _against_peers("All", size, ours, drain, ripgrep)
+    print(f"\n{ours:.2f} s in all, against Drain3's {drain:.2f} s.")
 
 
 def crash_loop(bench: Workbench) -> None:

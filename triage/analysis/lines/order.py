@@ -26,8 +26,8 @@ def oldest_first(records: Iterator[Record]) -> tuple[Iterator[Record], bool]:
 
 def _has_tracebacks_upside_down(records: list[Record]) -> bool:
     """Every header stands right below a frame, and none right above one."""
-    texts = ["", *(text for record in records if (text := record.text.strip())), ""]
-    headers = [index for index, text in enumerate(texts) if text == f"{TRACEBACK}:"]
+    texts, header = ["", *filter(None, [record.text.strip() for record in records]), ""], f"{TRACEBACK}:"
+    headers = [index for index, text in enumerate(texts) if text == header]
     return bool(headers) and all(
         texts[index - 1].startswith('File "') and not texts[index + 1].startswith('File "') for index in headers
     )
@@ -36,10 +36,10 @@ def _has_tracebacks_upside_down(records: list[Record]) -> bool:
 def _goes_back_in_time(records: list[Record]) -> bool:
     """Routine lines may add to the evidence, but cannot speak against it."""
     stamped = [record for record in records if record.stamp]
-    if sum(step < 0 for step in _steps(stamped)) < 2:
+    telling = [record for record in stamped if (record.worth or worth_of(record)) >= Worth.FACT]
+    if any(step > 0 for step in _steps(telling)) or sum(step < 0 for step in _steps(stamped)) < 2:
         return False
-    steps = list(_steps(record for record in stamped if worth_of(record) >= Worth.FACT))
-    return max(steps, default=0) <= 0 and (min(steps, default=0) < 0 or max(_steps(stamped)) <= 0)
+    return any(_steps(telling)) or max(_steps(stamped)) <= 0
 
 
 def _steps(records: Iterable[Record]) -> Iterator[float]:
