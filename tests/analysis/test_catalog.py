@@ -1,8 +1,8 @@
 import pytest
-from pydantic import TypeAdapter
+from msgspec import ValidationError, convert
 
 from tests.analysis.logs import run_of
-from triage.analysis.catalog import PROFILES, Meaning, Profile, Sign, all_signs, catalog_data
+from triage.analysis.catalog import Meaning, Profile, Sign, all_signs
 from triage.analysis.catalog.literals import anchors_of
 from triage.analysis.check.signs import fault_of
 from triage.analysis.diagnosis import Engine
@@ -13,10 +13,10 @@ def test_anchors_are_text_that_every_match_holds():
     assert anchors_of(r"(?:Liveness|Startup) x|colou?rless\.ok") == ["Liveness", "Startup", "rless.ok"]
 
 
-@pytest.mark.parametrize("entry", catalog_data()["engines"], ids=lambda entry: entry["name"])
-def test_an_entry_has_only_known_fields_and_values(entry):
-    profile = TypeAdapter(Profile).validate_python(entry, extra="forbid")
-    assert profile == PROFILES[entry["name"]]
+@pytest.mark.parametrize("fields", [{"prefix": "x"}, {"flag_style": ["odd"]}, {"images": {"all": "x"}}])
+def test_an_entry_with_an_unknown_field_or_value_does_not_load(fields):
+    with pytest.raises(ValidationError, match=next(iter(fields))):
+        convert({"name": "vllm", "title": "vLLM"} | fields, Profile)
 
 
 def test_every_sign_fires_on_its_example():

@@ -31,8 +31,8 @@ def facts_of_text(text: str, name: str = "log") -> Facts:
     return _facts_of_streams([(name, io.BytesIO(text.encode(errors="replace")))])
 
 
-def find_facts(files: Iterable[LogFile]) -> Facts:
-    limits = Limits.from_env()
+def find_facts(files: Iterable[LogFile], limits: Limits | None = None) -> Facts:
+    limits = limits or Limits.from_env()
     return explain((Reading(file, limits, is_known_error) for file in files), limits.events)
 
 
@@ -43,7 +43,7 @@ def with_notes(facts: Facts, redactions: list[Redaction], notices: list[str]) ->
 
 def _facts_of_streams(named: Iterable[tuple[str, BinaryIO]]) -> Facts:
     cleaner = Cleaner(held_bytes=_HELD_BYTES)
-    facts = find_facts(cleaner.incident(named))
+    facts = find_facts(cleaner.incident(named), cleaner.limits)
     return with_notes(facts, cleaner.redactions, cleaner.notices)
 
 

@@ -3,17 +3,18 @@
 import re
 from functools import cache, lru_cache
 
+from msgspec import convert
+
 from triage.analysis.catalog.files import catalog_data
 from triage.analysis.catalog.literals import Index
 from triage.analysis.catalog.meanings import Meaning
 from triage.analysis.catalog.profiles import UNKNOWN, Profile
 from triage.analysis.catalog.signs import NO_SIGN, Hit, Sign, to_sign
 from triage.analysis.diagnosis import EngineName
-from triage.analysis.records import from_json
 
 __all__ = ["NO_SIGN", "Hit", "Meaning", "Profile", "Sign", "catalog_data"]
 
-PROFILES: dict[EngineName, Profile] = {entry["name"]: from_json(Profile, entry) for entry in catalog_data()["engines"]}
+PROFILES: dict[EngineName, Profile] = {entry["name"]: convert(entry, Profile) for entry in catalog_data()["engines"]}
 NEEDS: dict[str, list[list[str]]] = dict(catalog_data()["needs"])  # A rule adds its own as it is unpacked.
 _lower = lru_cache(maxsize=16)(str.lower)
 

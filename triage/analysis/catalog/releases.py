@@ -3,11 +3,12 @@
 import json
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import date
 from functools import cache, cached_property
 from itertools import accumulate, compress
 from typing import Any, Literal
+
+from msgspec import Struct
 
 from triage.resources import resource_dir
 
@@ -15,8 +16,7 @@ WHOLE_DUMP = 40  # Names of arguments. Fewer say little of the release that prin
 Section = Literal["flags", "fields", "successors", "variables", "architectures", "pins"]
 
 
-@dataclass
-class Releases:
+class Releases(Struct, dict=True):
     """Empty for an engine without a table. Flags go by their snake_case names. None always means "not known"."""
 
     table: dict[str, dict[str, Any]]

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
+
+from msgspec import Struct
 
 from triage.analysis.catalog.literals import anchors_of
 from triage.analysis.catalog.meanings import Meaning
@@ -13,14 +14,13 @@ from triage.analysis.diagnosis import Category, EngineName, EventKind, Phase
 _SPELT_OUT = re.compile(r"(?P<kept>\\.|\{[\d,]*\}|\[(?:[^\]\d]|0-9)*\]|\[\^[^\]]*\])|(?P<set>\[[^\]]*\])|\d")
 
 
-@dataclass(eq=False)
-class Sign:
+class Sign(Struct, frozen=True, eq=False, dict=True):
     meaning: Meaning
     pattern: str  # Needs some plain text that all its matches contain, which is searched for first.
     example: str = ""
     owner: str = ""  # The engine in whose entry it stands.
     engine: EngineName | None = None  # The one that it identifies.
-    anchors: list[str] = field(default_factory=list)  # Every match contains one of these.
+    anchors: list[str] = []  # Every match contains one of these.
     number: str | None = None  # A pattern that the group `number` must fit, where that decides a routine line.
     reason: str = ""
     kind: EventKind | None = None
@@ -28,7 +28,7 @@ class Sign:
     phase: Phase | None = None
     explains: str | None = None  # A pattern for the vaguer errors that this line gives the reason for, or excuses.
     until: str | None = None  # A pattern for a later line which shows that the problem has passed.
-    values: Mapping[str, Any] = field(default_factory=dict)  # Backend facts that the line implies.
+    values: Mapping[str, Any] = {}  # Backend facts that the line implies.
     routine: bool = False  # So frequent that of a series only the first and the last are read.
     outside: bool = False  # The platform's verdict: it holds wherever in the log it stands.
     planned: bool = False  # For a server that was up, the end that its owner had asked for.

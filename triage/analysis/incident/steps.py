@@ -1,9 +1,10 @@
 """The forms that a step of the policy takes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
+
+from msgspec import Struct
 
 from triage.analysis.diagnosis import Role
 from triage.analysis.findings.finding import Finding
@@ -30,13 +31,12 @@ class Steps(list[tuple[Step, F]], Generic[F]):
         return add
 
 
-@dataclass
-class Contest:
+class Contest(Struct, dict=True):
     run: Timeline
     live: list[Finding]  # The errors that have no excuse.
     excused: dict[Finding, Step]
     leaders: list[Finding]  # Those that no step has beaten so far.
-    explained: list[Finding] = field(default_factory=list)
+    explained: list[Finding] = []
 
     @cached_property
     def death(self) -> Finding | None:

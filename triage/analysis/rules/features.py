@@ -2,28 +2,28 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cache, lru_cache
+
+from msgspec import Struct, convert, field
 
 from triage.analysis.catalog import catalog_data, may_fit, rarest_need
 from triage.analysis.catalog.literals import Index
 from triage.analysis.diagnosis import EngineName, Fix
-from triage.analysis.records import from_json
 from triage.analysis.rules.conditions import Fit, Scene, fit_fix
 from triage.analysis.rules.fixes import fitted
 from triage.analysis.rules.model import Remedy, When
 from triage.analysis.rules.patterns import search_catalogs
 
 
-@dataclass(frozen=True, kw_only=True)
-class Feature:
+class Feature(Struct, kw_only=True):
     id: str
     name: str
     code: str | None = None  # Fits a frame of it, or the words of an error from it.
     depth: int = 1000  # Code that wraps a whole step counts only among so many of the innermost frames.
     words: str | None = None  # What an error calls it, when it says that something does not work with it.
     when: When = field(default_factory=When)  # The failures that it can be blamed for.
-    suspect: list[When] = field(default_factory=list)  # Where any holds, it may be at fault without a frame.
+    suspect: list[When] = []  # Where any holds, it may be at fault without a frame.
     fixes: list[Remedy]
     example: str
 
@@ -31,7 +31,7 @@ class Feature:
 @cache
 def features_of(engine: EngineName) -> list[Feature]:
     tables = catalog_data()["features"]
-    return [from_json(Feature, entry) for entry in (*tables.get(engine, ()), *tables["libraries"])]
+    return convert([*tables.get(engine, ()), *tables["libraries"]], list[Feature])
 
 
 @cache

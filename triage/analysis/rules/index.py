@@ -4,11 +4,13 @@ import marshal
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import astuple, dataclass
 from functools import cached_property
 from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
+from msgspec.structs import astuple
 
 from triage.analysis.cache import MARSHAL_VERSION, cached, digest_of
 from triage.analysis.catalog import NEEDS
@@ -23,8 +25,7 @@ if TYPE_CHECKING:
     from triage.analysis.rules.loader import Reading, Written
 
 
-@dataclass
-class Entry:
+class Entry(Struct, dict=True):
     id: str
     kind: str
     engines: list[str]

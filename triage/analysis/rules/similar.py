@@ -19,11 +19,11 @@ def nearest(entries: Iterable[Entry], error: str, engine: str) -> list[str]:
         return []
     scores: dict[str, float] = {}
     shared = set(words).intersection
-    for entry, saying in [(one, each) for one in entries for each in one.sayings if len(shared(each)) >= _FEWEST_WORDS]:
-        if entry.may_be_for(engine):
-            from rapidfuzz.distance import Indel  # Most diagnoses are spared the import.
+    own = [entry for entry in entries if entry.sayings and entry.may_be_for(engine)]
+    for entry, saying in [(one, each) for one in own for each in one.sayings if len(shared(each)) >= _FEWEST_WORDS]:
+        from rapidfuzz.distance import Indel  # Most diagnoses are spared the import.
 
-            scores[entry.id] = max(scores.get(entry.id, 0), Indel.normalized_similarity(words, saying))
+        scores[entry.id] = max(scores.get(entry.id, 0), Indel.normalized_similarity(words, saying))
     return sorted((rule_id for rule_id, score in scores.items() if score >= _NEAR), key=lambda each: -scores[each])
 
 

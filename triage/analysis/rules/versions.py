@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, lru_cache
+
+from msgspec import Struct
 
 from triage.analysis.catalog import PROFILES, profile_of
 from triage.analysis.catalog.releases import WHOLE_DUMP, Releases, releases_of
@@ -42,8 +44,7 @@ def _dumping(engine: EngineName, names: frozenset[str]) -> list[str]:
     return releases_of(engine).dumping(names)
 
 
-@dataclass
-class Running:
+class Running(Struct, dict=True):
     """The release that a run used, as far as its version, or else the names in its dump of arguments, tell."""
 
     run: RunFacts
