@@ -28,6 +28,8 @@ REFUSAL = "jinja2.exceptions.TemplateError: System role not supported"
 NCCL_WARNING = "gpu3:41:77 [0] misc/ibvwrap.cc:19 NCCL WARN Call to ibv_create_cq failed with error Bad address"
 IMPORTED = "INFO 01-05 09:30:00 __init__.py:190] Automatically detected platform cuda."
 ON_RANK = "[2026-01-05 {} TP{}] ValueError: {} error".format
+NO_FABRIC = "cuda.py:9: UserWarning: CUDA initialization: Unexpected error. Error 802: system not yet initialized"
+CUT_FRAME = 'orca/layer.py", line 76, in __init__'
 ENGINE_FILE = "/opt/sglang/srt/managers/scheduler.py"
 
 
@@ -57,6 +59,15 @@ OUTCOMES = {
         "terminate called after throwing an instance of 'orca::Stranded'",
     ),
     "Ollama's line without its time": ("failed", 'level=ERROR source=create.go:16 msg="error converting" error="odd"'),
+    "CUDA cannot start, and nothing follows": ("failed", IMPORTED, NO_FABRIC, "  return count() > 0", "no GPU"),
+    "CUDA cannot start, and the server runs on the CPU": ("healthy", NO_FABRIC, VLLM_READY),
+    "a paste that begins inside a frame": (
+        "failed",
+        *[CUT_FRAME, "    go()"] * 2,
+        CUT_FRAME,
+        '    raise KeyError("fin")',
+    ),
+    "lines quoted as a list": ("failed", *["- `loading: one moment`"] * 3, "- `panic: no context for the orca`"),
     "an error's words alone": ("failed", "sharding is not supported for OrcaModel"),
     "words of no category that give up": ("failed", "OrcaParser could not locate the fin token"),
     "the same words, and a retry": ("inconclusive", "OrcaParser could not locate the fin token, retrying"),
@@ -127,6 +138,17 @@ def test_the_outcome(name):
 
 
 CAUSES = {
+    "the engine's own kill, which a failed logging call quotes": (
+        "sigquit",
+        "job.sh: line 9:    54 Killed    python3 -m sglang.launch_server",
+        "Message: 'Received sigquit from a child process. It usually means the child failed.'",
+    ),
+    "Ascend's reason, below its line with a PID": (
+        "EJ0003",
+        "[rank0]: RuntimeError: HCCL function error: HcclGetRootInfo(&hcclID), error code is 7",
+        "[rank0]: [ERROR] 2026-02-03-09:00:03 (PID:41, Device:0, RankID:-1) ERR02200 DIST call hccl api failed.",
+        "[rank0]: EJ0003: [PID: 41] 2026-02-03-09:00:02.816.428 Failed to bind the IP port.",
+    ),
     "a row of a dumped array": (
         "RPC call",
         "ERROR 03-02 08:09:00 [dump_input.py:79]        21, 22]), group_sizes=[630], block_indices=null), Spec(",
@@ -539,3 +561,8 @@ def test_torchscript_names_its_error_below_its_own_frames():
 def test_a_slip_as_sentencepiece_loads_its_file_is_the_files_fault():
     raised = traceback("TypeError: not a string", "LoadFromFile", "/env/site-packages/sentencepiece/__init__.py")
     assert cause_of(raised).category == "weights"
+
+
+@pytest.mark.parametrize("line", ["--- End of the log ---", "[job] Looking for errors"])
+def test_a_scripts_next_line_is_no_part_of_the_message(line):
+    assert cause_of(in_engine("RuntimeError: the fin is stuck"), line).message == "the fin is stuck"

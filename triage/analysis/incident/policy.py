@@ -211,9 +211,9 @@ def stopped_early(run: Timeline) -> Finding | None:
     return stop if stop.frames or any(one.meaning.is_progress for one in run.findings) else None
 
 
-@ENDINGS.step("The launch gets no further than this warning, which NCCL gives as one of its calls fails.")
-def nccl_gave_up(run: Timeline) -> Finding | None:
-    warnings = (one for one in run.all(Meaning.CLUE) if one.sign.kind == "nccl_error")
+@ENDINGS.step("The launch gets no further than this warning, which NCCL or CUDA gives as one of its calls fails.")
+def call_failed(run: Timeline) -> Finding | None:
+    warnings = (one for one in run.all(Meaning.CLUE) if one.sign.kind in ("nccl_error", "cuda_error"))
     return None if run.was_up else next((one for one in warnings if one.order > run.last_progress), None)
 
 

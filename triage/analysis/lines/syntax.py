@@ -33,7 +33,7 @@ class Syntax:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self.frame = _first_place("python_frames", text) if "File " in text[:8] else None
+        self.frame = _first_place("python_frames", text) if "File " in text[:8] or '.py", l' in text else None
         self.candidates: list[Hit] = []  # The signs that fit, or would with another `number`.
         self.hits: list[Hit] = []
         self.may_have_a_sign_by_its_digits = False  # Another line of its shape would fit one that this line misses.
