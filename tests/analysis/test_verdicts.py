@@ -566,3 +566,42 @@ def test_a_slip_as_sentencepiece_loads_its_file_is_the_files_fault():
 @pytest.mark.parametrize("line", ["--- End of the log ---", "[job] Looking for errors"])
 def test_a_scripts_next_line_is_no_part_of_the_message(line):
     assert cause_of(in_engine("RuntimeError: the fin is stuck"), line).message == "the fin is stuck"
+
+
+def test_an_error_that_is_quoted_above_the_launch_is_still_the_cause_below_it():
+    raised = in_engine("KeyError: 'fins'")
+    cause = cause_of(raised, "", "sglang serve --model-path org/orca --tp 2", "Load weight begin.", raised, SIGQUIT)
+    assert cause.type == "KeyError"
+
+
+@pytest.mark.parametrize("stamp", ["[...] ", "[TP0] ", "[timestamp TP0] "])
+def test_a_line_whose_stamp_was_taken_out_means_the_same(stamp):
+    assert cause_of(stamp + SIGQUIT.partition("] ")[2]).message.startswith("Received sigquit")
+
+
+def test_an_exception_below_indented_frames_ends_their_traceback():
+    frames = in_engine("KeyError: 'fins'").split("\n")[1:]
+    assert cause_of("It ends like this:", *(f"    {line}" for line in frames)).type == "KeyError"
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        f'  File "{ENGINE_FILE}", in run_batch',
+        f'  File "{ENGINE_FILE}", line ..., in run_batch',
+        f"{ENGINE_FILE}:7: in run_batch",
+    ],
+)
+def test_shortened_frames_and_pytests_are_frames(frame):
+    raised = "E   KeyError: 'fins'" if frame[0] == "/" else "KeyError: 'fins'"
+    assert run_of(frame, "    step()", raised).failure.frames == [f"{ENGINE_FILE} in run_batch"]
+
+
+def test_a_failure_that_names_its_way_out_is_a_warning():
+    failed = "[2026-01-05 09:00:00 TP0] Failed to set up the fused kernel: undefined symbol: fin"
+    assert run_of(failed).outcome == "failed"
+    assert run_of(f"{failed}. Disabling the fusion.").outcome == "inconclusive"
+
+
+def test_a_kernels_check_of_two_sizes_is_no_setting():
+    assert cause_of(in_engine("RuntimeError: fins must be equal to fins_k")).category == "engine-bug"

@@ -53,6 +53,7 @@ def test_lines_that_are_each_in_quotes_are_read(quoting, answers):
 
 
 SUPERVISORS = {
+    "diff": lambda index: "+",
     "heroku": lambda index: f"2026-01-05T09:00:{index % 60:02}.120000+00:00 app[web.1]: ",
     "pm2": lambda index: "0|llm      | ",
     "airflow": lambda index: "[2026-01-05, 09:00:01 UTC] {pod_manager.py:471} INFO - [base] ",

@@ -88,6 +88,13 @@ def test_an_announced_secret_goes_after_blank_lines_and_rulers(margin, spacer, g
     assert not leaked(values, clean(text))
 
 
+@pytest.mark.parametrize("lead", [r"hf\_", r"ghp\_", r"github\_pat\_"])
+def test_a_token_that_was_escaped_for_markdown_goes(lead):
+    text, values = filled(f"using {lead}@@ now", random.Random(1))
+    assert values
+    assert not leaked(values, clean(text))
+
+
 def test_a_further_api_key_needs_no_digit():
     assert (
         clean("vllm serve m --api-key first qWeRtyUiop --port 1")

@@ -14,6 +14,7 @@ import lzma
 import random
 import re
 import tarfile
+import textwrap
 import zipfile
 
 import zstandard
@@ -180,6 +181,7 @@ EXACT_CARRIERS = {
     "buildkite": prefixed(lambda index: f"\x1b_bk;t={1741078800000 + index}\x07"),
     "srun": prefixed(lambda index: " 0: "),
     "cat-n": prefixed(lambda index: f"{index + 1:6}\t"),
+    "bat": prefixed(lambda index: f"{index + 1:4}   │ "),
     "grep": prefixed(lambda index: f"logs/server.log{':-'[index % 2]}{index + 1}{':-'[index % 2]}"),
     "mpirun": prefixed(lambda index: "[1,0]<stderr>:"),
     "local-ai": prefixed(lambda index: "9:05PM DBG GRPC(orca.gguf-127.0.0.1:41234): stderr "),
@@ -201,6 +203,8 @@ CARRIERS = EXACT_CARRIERS | {
 }
 QUOTINGS = {
     "ansible": lambda text: "ok: [gpu-7] => " + json.dumps({"out.stderr_lines": lines_of(text)}, indent=4),
+    "escaped for Markdown": lambda text: re.sub(r"[][_*<>]", r"\\\g<0>", text),
+    "indented for Markdown": lambda text: textwrap.indent(EXACT_CARRIERS["compose"](text, None), "    "),
     "printed bytes": lambda text: joined(repr(f"{line}\n".encode()) for line in lines_of(text)),
 }
 # Innermost first.

@@ -26,7 +26,7 @@ from triage.pipeline.catch_up import advance_catch_up
 from triage.pipeline.jobs import sweep_jobs
 from triage.pipeline.reports import accept_upload
 from triage.reports.logs import delete_log, read_chunks, write_log
-from triage.reports.models import Label, Leftover, Report, ReportFile
+from triage.reports.models import CLEANING_VERSION, Label, Leftover, Report, ReportFile
 from triage.sharing.links import create_share
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -82,7 +82,7 @@ def test_every_copy_goes_and_nothing_leaves_meanwhile(client, project, owner, st
     Destination.objects.create(project=project, kind="webhook", url="https://hooks.invalid/x", secret="whsec_AAAA")
     report = stored()
     report.issue.notes.create(author=owner, text=f"It refuses {SECRET} again.")
-    Report.objects.update(cleaning_version=1)
+    Report.objects.update(cleaning_version=CLEANING_VERSION)
     save(project, owner, rule(error="refused KEY twice", example="RuntimeError: the gate refused KEY twice"))
     for model, field in (TeamRule, "yaml"), (TeamRule, "data_json"), (Backtest, "yaml"):
         model.objects.update(**{field: Replace(field, Value("KEY"), Value(SECRET))})

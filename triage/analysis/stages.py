@@ -19,7 +19,7 @@ from triage.analysis.rules.ranking import is_known_error
 from triage.analysis.text import LogFile
 
 # Raise it when a change to the parser should re-analyse stored reports.
-PARSER_VERSION = 3
+PARSER_VERSION = 4
 _HELD_BYTES = 48 * 1024**2  # More than the server allows itself, which reads many logs at once.
 
 

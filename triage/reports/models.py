@@ -16,7 +16,7 @@ from triage.projects.keys import new_id
 from triage.projects.models import Project, Token
 
 # Raise it when redaction, or the search for names to mask, finds more: all that is stored is then cleaned again.
-CLEANING_VERSION = 1
+CLEANING_VERSION = 2
 
 
 def current_cleaning() -> int:

@@ -40,8 +40,12 @@ def fast(pattern: str) -> Any:
 
 
 NAMES, LEADS, _FORMS = ([Entry(**entry) for entry in SECRETS[table]] for table in ("names", "leads", "forms"))
-SHAPES = [
-    Entry(f"(?={shape})<<SHAPE_START>>(?P<value>{shape})", kind, sign=shape)
+SHAPES = [  # Markdown puts a backslash before each underscore.
+    Entry(
+        f"(?={shape})<<SHAPE_START>>(?P<value>{shape})",
+        kind,
+        sign=shape.replace("_", r"\\?_").replace("[\\w", r"[\\\w"),
+    )
     for kind, shapes in SECRETS["shapes"].items()
     for shape in shapes
 ]

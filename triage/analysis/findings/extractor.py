@@ -19,7 +19,7 @@ from triage.analysis.lines.prefixes import Record
 from triage.analysis.lines.sift import Sift
 from triage.analysis.lines.syntax import TRACEBACK, Syntax, syntax_of
 from triage.analysis.lines.times import Moment, in_zone, moment_of
-from triage.analysis.lines.worth import Worth, is_routine, read_alone
+from triage.analysis.lines.worth import Worth, is_routine, may_launch, read_alone
 from triage.analysis.tables import FINDINGS, LINES
 
 _CLOSING_WORDS_AT, _MAX_STREAMS, _NEXT_TO_NOTHING = 80, 2048, 2**-16
@@ -140,6 +140,8 @@ class Extractor:
         meaning = trouble[0].meaning if trouble else None
         if meaning is Meaning.IGNORE:
             return None
+        if not (trouble or raised) and may_launch(record):  # A run may begin here, so errors do not fold across it.
+            self._draft(record, Meaning.BOOT, tells=False)
         if not meaning and not raised:
             meaning = line.unsigned_meaning(record.level, has_prefix=record.site is not None)
         own_error = bool(raised or trouble or (meaning in _OWN_ERRORS and record.level is None))

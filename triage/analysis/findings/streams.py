@@ -15,12 +15,14 @@ from triage.analysis.lines.syntax import CHAINED, Syntax
 from triage.analysis.tables import FINDINGS
 
 _MAX_STRAY_LINES, _MAX_FRAMES, _MAX_CHAIN = 12, 200, 12
+_PYTEST = "E"  # Its prefix for an exception, whose frames have none.
 
 
 class Pending(Struct):
     draft: Draft
     frames: list[Frame] = []  # Of the exception that is still to come.
     frame_site: str | None = None
+    margin: str = "    "  # Of a frame's code. A whole paste may be indented.
     awaits_exception: bool = False
     raised_from: bool = False
     strays: int = 0
@@ -69,6 +71,7 @@ class Stream:
                 del trace.frames[_MAX_FRAMES // 2]
             trace.frames.append(Frame(*line.frame, record.number))
             trace.frame_site, trace.strays, trace.draft.end_line = record.site, 0, record.number
+            trace.margin = " " * max(4, _indent(record) + 1)
             return True
         if text[0] in "│╰" and (text.startswith(("│ /", "│ ❱")) or (self._trace and self._trace.box)):
             self._take_box_row(record, text)
@@ -97,13 +100,13 @@ class Stream:
         # A paste may begin behind the prefix of its first frame.
         text, is_own = line.text, record.site == trace.frame_site or trace.draft.end_line == record.number - 1 == 1
         trace.frame_site = record.site if is_own else trace.frame_site
-        if not is_own and record.site is not None:
+        if not is_own and record.site not in (None, _PYTEST):
             return False  # Another record, written in between.
         if trace.frames and not trace.frames[-1].function and (wrapped := FINDINGS.FUNCTION.fullmatch(text)):
             trace.frames[-1].function = wrapped[1]
             return True
         wants_code = bool(trace.frames) and trace.frames[-1].code is None and not trace.box and not trace.strays
-        is_indented = record.text.startswith("    ") and not self._grouped
+        is_indented = record.text.startswith(trace.margin) and not self._grouped
         raised = line.exception_after_frames if trace.frames and not is_indented and not wants_code else line.exception
         if not raised and trace.frames and not record.text.startswith(" ") and not text.startswith("except"):
             raised = line.mentioned_exception  # Behind a prefix that nothing knows.

@@ -33,7 +33,8 @@ class Syntax:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self.frame = _first_place("python_frames", text) if "File " in text[:8] or '.py", l' in text else None
+        may_be_frame = "File " in text[:8] or '.py", l' in text or ": in " in text
+        self.frame = _first_place("python_frames", text) if may_be_frame else None
         self.candidates: list[Hit] = []  # The signs that fit, or would with another `number`.
         self.hits: list[Hit] = []
         self.may_have_a_sign_by_its_digits = False  # Another line of its shape would fit one that this line misses.
@@ -83,10 +84,13 @@ class Syntax:
     @cached_property
     def meaning_of_words(self) -> tuple[Meaning | None, Meaning | None]:
         """Without a log prefix, and with one."""
-        if LINES.SUGGESTS_ERROR.match(self.text) or self.text.lower().endswith(_ENDS):
-            return Meaning.LOGGED, Meaning.LOGGED
-        if not LINES.ERROR_WORD.search(self.text, 0, 200):
+        is_error = LINES.SUGGESTS_ERROR.match(self.text) or self.text.lower().endswith(_ENDS)
+        if not is_error and not LINES.ERROR_WORD.search(self.text, 0, 200):
             return None, None
+        if LINES.GOES_ON.search(self.text):
+            return Meaning.WARNING, Meaning.WARNING
+        if is_error:
+            return Meaning.LOGGED, Meaning.LOGGED
         return None if LINES.PROSE.search(self.text) else Meaning.SUSPECT, Meaning.LOGGED
 
 
