@@ -95,6 +95,13 @@ def test_a_token_that_was_escaped_for_markdown_goes(lead):
     assert not leaked(values, clean(text))
 
 
+def test_secrets_go_in_an_indented_block_between_prose():
+    logs = [filled(form, random.Random(1)) for form in WHOLE_NAMES]
+    paste = "It stops here.\n\n{}\nAny idea?\n".format
+    indented = wrappings.QUOTINGS["indented for Markdown"]
+    assert [text for text, values in logs if leaked(values, clean(paste(indented(f"{text}\n"))))] == []
+
+
 def test_a_further_api_key_needs_no_digit():
     assert (
         clean("vllm serve m --api-key first qWeRtyUiop --port 1")

@@ -80,9 +80,10 @@ def _cri_seams(data: bytes) -> Iterator[Edit]:
 
 
 def readings(text: bytes, splits_a_word: Callable[[bytes, bytes], bool]) -> list[View]:
-    """As they are; and again without the quotes, where several lines in a row have them."""
+    """As they are; and again without quotes, where several lines in a row have them, or Markdown's indent."""
     whole = View(text)
     bases = [whole, whole.sub("<<QUOTES>>")] if fast("<<QUOTED_LINES>>").search(text) else [whole]
+    bases += [whole.sub("<<INDENT>>")] if fast("<<INDENTED_BLOCK>>").search(text) else []
     return [view for base in bases for view in _readings(base, splits_a_word)]
 
 
