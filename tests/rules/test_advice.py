@@ -222,6 +222,42 @@ def test_advice_is_left_out_where_it_cannot_help(words, suits, does_not):
     assert shown(does_not, own=["valve"])[0] == [words]
 
 
+@pytest.mark.parametrize("image", ["rocm/sgl-dev:v0.5.7-rocm700-mi30x", "lmsysorg/sglang:v0.5.7-rocm700-mi35x"])
+def test_an_image_that_a_job_names_shows_the_hardware(image):
+    error = "RuntimeError: No accelerator (CUDA, XPU, HPU) is available."
+    assert "nvidia-smi" in advice(crash(error, SCHEDULER))
+    on_rocm = advice(crash(error, SCHEDULER, before=f"[job] Using image: {image}"))
+    assert "/dev/kfd" in on_rocm
+    assert not re.search("(?i)nvidia|CUDA version", on_rocm)
+
+
+@pytest.mark.parametrize(("version", "is_offered"), [("0.8.5", True), ("0.1.dev9000+g0a1b2c3", False)])
+def test_a_guess_about_old_releases_needs_the_log_to_show_one(version, is_offered):
+    start = f"INFO 03-14 09:26:53 [core.py:58] Initializing a V1 LLM engine (v{version}) with config: model='orca'"
+    diagnosis = crash("KeyError: 'fins'", "vllm/v1/engine/core.py in step", before=start)
+    assert ("VLLM_USE_V1=0" in advice(diagnosis)) == is_offered
+
+
+def test_a_quota_is_not_taken_for_a_full_disk():
+    error = "OSError: [Errno 122] Disk quota exceeded: '/home/ines/.cache/vllm/torch_compile_cache/ab12/key'"
+    words = advice(crash(error, "vllm/compilation/backends.py in compile", before="vllm serve orca"))
+    assert words.startswith("Set VLLM_CACHE_ROOT")
+    assert not re.search("df -h|HF_HOME|shm", words)
+
+
+def test_a_share_far_too_small_for_the_weights_is_raised_to_a_usual_one():
+    error = "RuntimeError: Not enough memory. Please try to increase --mem-fraction-static."
+    diagnosis = crash(error, SCHEDULER, before=f"{SGLANG} --mem-fraction-static 0.25")
+    assert changes(diagnosis)[0] == "--mem-fraction-static 0.8"
+
+
+def test_a_rank_that_lost_its_dead_neighbour_is_not_sent_to_the_network():
+    line = "[c10d] recvValue failed on SocketImpl(fd=4, addr=localhost:4256, remote=localhost:4993): Connection reset"
+    diagnosis = crash("RuntimeError: Engine core initialization failed. See root cause above.", before=line)
+    assert "recvValue" in diagnosis.root_cause.message
+    assert not re.search("curl|proxy|IFNAME", advice(diagnosis))
+
+
 def test_a_source_belongs_to_the_engine_at_hand():
     source = "https://github.com/vllm-project/vllm/issues/1"
     rules = [rule(fixes=[fix(source=source)])]

@@ -11,11 +11,12 @@ from triage.analysis.tables import FINDINGS
 def captured_values(sign: Sign, found: re.Match[str]) -> Sections:
     """A group's name says where its text goes; any other name is a backend fact."""
     groups = {name: text.strip() for name, text in found.groupdict().items() if text and name != "number"}
+    device = {"device": groups["device"]} if "device" in groups else {}
     if "gpu" in groups:
-        backend = {"backend": {"device": groups["device"]}} if "device" in groups else {}
-        return {"gpus": dict.fromkeys(groups["index"].split(","), groups["gpu"])} | backend
+        gpus = dict.fromkeys(groups["index"].split(","), groups["gpu"])
+        return {"gpus": gpus, "backend": device} if device else {"gpus": gpus}
     if "shipped" in groups:  # What an image or a wheel is called, which what is installed may contradict.
-        return {"shipped": {groups.get("package", sign.owner).replace("_", "-"): groups["shipped"]}}
+        return {"shipped": {groups.get("package", sign.owner).replace("_", "-"): groups["shipped"]} | device}
     if "package" in groups:
         return {"packages": {groups["package"].lower().replace("_", "-"): groups["release"]}}
     if "variable" in groups:

@@ -103,6 +103,8 @@ def _derive(values: Values, profile: Profile) -> None:
             derived.append(("backend", fact, of[section][name], at[section][name]))
     if (name := "disable_radix_cache") in of["args"]:
         derived.append(("backend", "prefix_caching", not of["args"][name], at["args"][name]))
+    if "device" in of["shipped"]:
+        derived.append(("backend", "device", of["shipped"]["device"], at["shipped"]["device"]))
     for section, name, value, place in reversed(derived):
         of[section].setdefault(name, value)
         at[section].setdefault(name, place)

@@ -69,7 +69,9 @@ def suspected(scene: Scene) -> Iterator[Fix]:
     """For the features that the launch turns on, or has by default, in the catalog's order."""
     fit = Fit(scene, scene.engine)
     for feature in features_of(scene.engine):
-        if any(fit_fix(when, fit) for when in feature.suspect):
+        # A release that the log does not show is taken for a recent one.
+        current = (one for one in feature.suspect if "<" not in str(one.version) or scene.running.within(one.version))
+        if any(fit_fix(when, fit) for when in current):
             yield from _fixes(feature, fit, "suspected")
 
 
