@@ -85,13 +85,21 @@ def test_the_pin_is_given_when_the_installed_version_is_not_shown(error, frames,
     "facts",
     [
         {"packages": {"xgrammar": "0.1.24+cu128"}},
-        {"packages": {"xgrammar": "0.1.19"}, "gpus": ["AMD Instinct MI300X"]},
         {"packages": {"xgrammar": "0.1.19"}, "frames": ["/hf/modules/transformers_modules/acme/model.py in <module>"]},
         {"packages": {"xgrammar": "0.1.19"}, "version": "99.0.0"},
     ],
 )
 def test_no_pin_where_it_is_met_or_does_not_apply(facts):
     assert "pins `" not in texts(shipped(XGRAMMAR, **{"engine": "sglang", "version": "0.5.3"} | facts))
+
+
+@pytest.mark.parametrize(("package", "is_pinned"), [("xgrammar", True), ("torchao", False)])
+def test_on_rocm_only_the_pins_that_all_builds_share_are_given(package, is_pinned):
+    def has_pin(gpu):
+        error = XGRAMMAR.replace("xgrammar", package)
+        return "pins `" in texts(shipped(error, engine="sglang", version="0.5.3", gpus=[gpu]))
+
+    assert (has_pin("NVIDIA H100"), has_pin("AMD Instinct MI300X")) == (True, is_pinned)
 
 
 @pytest.mark.parametrize(

@@ -106,9 +106,11 @@ def _architectures(running: Running, text: str) -> Iterator[Remedy]:
 
 def _pins(running: Running, modules: list[str]) -> Iterator[Lack]:
     run, releases, renamed = running.run, running.releases, distributions()
-    if not running.candidates or hardware_of(run) not in ("cuda", "unknown"):  # The table is of the builds for CUDA.
+    if not running.candidates:
         return
     names = [renamed.get(module, module.replace("_", "-")) for module in modules]
+    if hardware_of(run) not in ("cuda", "unknown"):  # The table is of the builds for CUDA.
+        names = [name for name in names if name in catalog_data()["releases"]["on_any_hardware"]]
     title, source = profile_of(run.engine.name).title, source_of(run.engine.name, running.candidates[-1])
     for name in dict.fromkeys([*names, *filter(None, map(renamed.get, names))]):
         pins = [releases.at("pins", name, release) for release in running.candidates]
