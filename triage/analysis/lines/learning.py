@@ -33,7 +33,7 @@ def learn_carrier(head: bytes) -> Callable[[bytes], bytes] | None:
 
 
 def _of_bytes(name: str) -> re.Pattern[bytes]:
-    return compile_any(LINES["patterns"][name].encode())  # type: ignore[no-any-return]
+    return compile_any(LINES["patterns"][name].encode())
 
 
 def _unquoted(literal: re.Match[bytes]) -> bytes:
