@@ -231,6 +231,13 @@ def test_an_image_that_a_job_names_shows_the_hardware(image):
     assert not re.search("(?i)nvidia|CUDA version", on_rocm)
 
 
+def test_a_driver_that_the_log_shows_to_be_missing_is_loaded_first():
+    missing = "ERROR:root:Driver not initialized (amdgpu not found in modules)"
+    before = f"[job] Using image: rocm/sgl-dev:v0.5.7-rocm700-mi30x\n{missing}"
+    diagnosis = crash("RuntimeError: No accelerator (CUDA, XPU, HPU) is available.", SCHEDULER, before=before)
+    assert changes(diagnosis)[0] == "sudo modprobe amdgpu"
+
+
 @pytest.mark.parametrize(("version", "is_offered"), [("0.8.5", True), ("0.1.dev9000+g0a1b2c3", False)])
 def test_a_guess_about_old_releases_needs_the_log_to_show_one(version, is_offered):
     start = f"INFO 03-14 09:26:53 [core.py:58] Initializing a V1 LLM engine (v{version}) with config: model='orca'"
