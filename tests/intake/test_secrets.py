@@ -102,6 +102,21 @@ def test_secrets_go_in_an_indented_block_between_prose():
     assert [text for text, values in logs if leaked(values, clean(paste(indented(f"{text}\n"))))] == []
 
 
+PASTED = {
+    "escaped": lambda text: re.sub(r"[][_*<>#|]", r"\\\g<0>", text),
+    "bat": lambda text: wrappings.EXACT_CARRIERS["bat"](text, None),
+    "diff": lambda text: wrappings.prefixed(lambda index: "+")(text, None),
+    "indented below prose": lambda text: "It stops here\n" + wrappings.QUOTINGS["indented for Markdown"](text),
+}
+
+
+@pytest.mark.parametrize("paste", PASTED)
+def test_a_secret_goes_with_no_other_near_it_to_draw_the_search(paste):
+    rng = random.Random(0)
+    logs = [filled(form, rng) for form in WHOLE_NAMES]
+    assert [text for text, values in logs if leaked(values, clean(PASTED[paste](f"{text}\n")))] == []
+
+
 def test_a_further_api_key_needs_no_digit():
     assert (
         clean("vllm serve m --api-key first qWeRtyUiop --port 1")

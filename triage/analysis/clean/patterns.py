@@ -40,12 +40,8 @@ def fast(pattern: str) -> Any:
 
 
 NAMES, LEADS, _FORMS = ([Entry(**entry) for entry in SECRETS[table]] for table in ("names", "leads", "forms"))
-SHAPES = [  # Markdown puts a backslash before each underscore.
-    Entry(
-        f"(?={shape})<<SHAPE_START>>(?P<value>{shape})",
-        kind,
-        sign=shape.replace("_", r"\\?_").replace("[\\w", r"[\\\w"),
-    )
+SHAPES = [
+    Entry(f"(?={shape})<<SHAPE_START>>(?P<value>{shape})", kind, sign=shape)
     for kind, shapes in SECRETS["shapes"].items()
     for shape in shapes
 ]

@@ -42,7 +42,7 @@ def find_secrets(data: bytes, limit: int, check: Callable[[], None]) -> Iterator
         places = list(_places(whole.text, limit, signs, check)) if blanked != data else [*places, *rest]
     else:
         places += rest
-    if None in places:  # A record is broken off, so a sign may be too.
+    if None in places:  # A record is broken off or Markdown has put a backslash in, so a sign may be broken too.
         whole = without_seams(whole.text)
         places = list(_places(whole.text, limit, _ANY_SIGN, check))
     for start, end in _regions(filter(None, places)):

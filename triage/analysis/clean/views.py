@@ -68,7 +68,8 @@ class View:
 
 def without_seams(data: bytes) -> View:
     view = View(data).edited((*found.span(), b"") for found in SECRETS.DOCKER_SEAM.finditer(data))
-    return view.edited(_cri_seams(view.text))
+    view = view.edited(_cri_seams(view.text))
+    return view.edited((*found.span(), found[1]) for found in SECRETS.MARKDOWN_SEAM.finditer(view.text))
 
 
 def _cri_seams(data: bytes) -> Iterator[Edit]:
@@ -80,10 +81,10 @@ def _cri_seams(data: bytes) -> Iterator[Edit]:
 
 
 def readings(text: bytes, splits_a_word: Callable[[bytes, bytes], bool]) -> list[View]:
-    """As they are; and again without quotes, where several lines in a row have them, or Markdown's indent."""
+    """As they are; and again without quotes, where several lines in a row have them, or without an indent."""
     whole = View(text)
     bases = [whole, whole.sub("<<QUOTES>>")] if fast("<<QUOTED_LINES>>").search(text) else [whole]
-    bases += [whole.sub("<<INDENT>>")] if fast("<<INDENTED_BLOCK>>").search(text) else []
+    bases += [whole.sub("<<INDENT>>")] if fast("<<INDENT>>").search(text) else []
     return [view for base in bases for view in _readings(base, splits_a_word)]
 
 
