@@ -245,6 +245,20 @@ def test_a_guess_about_old_releases_needs_the_log_to_show_one(version, is_offere
     assert ("VLLM_USE_V1=0" in advice(diagnosis)) == is_offered
 
 
+@pytest.mark.parametrize(
+    ("launch", "dtype"),
+    [
+        (SGLANG, "half"),
+        (f"{SGLANG} --dtype bfloat16", "half"),
+        (f"{SGLANG} --dtype half", "bfloat16"),
+        (f"{SGLANG}\nLoad weight end. type=OrcaForCausalLM, dtype=torch.float16, avail mem=9.10 GB", "bfloat16"),
+    ],
+)
+def test_a_clash_of_types_is_answered_with_the_one_that_is_not_in_force(launch, dtype):
+    diagnosis = crash("RuntimeError: expected scalar type Half but found BFloat16", SCHEDULER, before=launch)
+    assert changes(diagnosis)[0] == f"--dtype {dtype}"
+
+
 def test_a_quota_is_not_taken_for_a_full_disk():
     error = "OSError: [Errno 122] Disk quota exceeded: '/home/ines/.cache/vllm/torch_compile_cache/ab12/key'"
     words = advice(crash(error, "vllm/compilation/backends.py in compile", before="vllm serve orca"))
